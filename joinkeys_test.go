@@ -342,6 +342,7 @@ func cpuTime(b *testing.B) time.Duration {
 }
 
 // BenchmarkPlanning gives the median CPU time of queries that gain nothing from keys, top-N or aggregates, with those on and off in turn.
+// A query is planned by the time that its rows can be asked for.
 func BenchmarkPlanning(b *testing.B) {
 	b.Chdir(b.TempDir())
 	engine, err := sluice.Open(sluice.Config{Catalog: "catalog.db"})
@@ -375,20 +376,22 @@ func BenchmarkPlanning(b *testing.B) {
 		{"aggregate declined", "SELECT sum(team) FROM lookup() WHERE id <= 99"},
 	} {
 		b.Run(c[0], func(b *testing.B) {
-			var times [2][]time.Duration
+			var planned, ended [2][]time.Duration
 			for b.Loop() {
 				for i, session := range sessions {
 					began := cpuTime(b)
 					rows, err := session.Query(b.Context(), c[1])
 					check(err)
+					planned[i] = append(planned[i], cpuTime(b)-began)
 					_, err = textOf(rows)
 					check(err)
-					times[i] = append(times[i], cpuTime(b)-began)
+					ended[i] = append(ended[i], cpuTime(b)-began)
 				}
 			}
-			median := func(i int) float64 { slices.Sort(times[i]); return times[i][len(times[i])/2].Seconds() * 1000 }
-			b.ReportMetric(median(0), "ms-off")
-			b.ReportMetric(median(1)-median(0), "ms-more")
+			median := func(times []time.Duration) float64 { slices.Sort(times); return times[len(times)/2].Seconds() * 1000 }
+			b.ReportMetric(median(ended[0]), "ms-off")
+			b.ReportMetric(median(planned[1])-median(planned[0]), "ms-more-to-plan")
+			b.ReportMetric(median(ended[1])-median(ended[0]), "ms-more-in-all")
 		})
 	}
 }

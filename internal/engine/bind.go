@@ -77,11 +77,11 @@ func (r *Run) endBind() {
 // decode runs a statement whose result is one JSON text.
 func (b *bind) decode(v any) error {
 	b.release()
-	lines, err := b.Conn.Strings(b.sql, b.values...)
+	answer, err := b.Conn.Value(b.sql, b.values...)
 	if err != nil {
 		return b.explainError(err)
 	}
-	return json.Unmarshal([]byte(strings.Join(lines, "")), v)
+	return json.Unmarshal(fmt.Append(nil, answer), v)
 }
 
 // resolve tells DuckDB what a table name stands for.

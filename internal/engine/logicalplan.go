@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -16,12 +17,12 @@ import (
 func (r *Run) readLogicalPlan() []logical.Use {
 	b := r.newBind("", "")
 	b.lendsAll = true
-	lines, err := r.Conn.Strings(logical.Query, duck.Param{Name: "1", Value: b.sql})
+	plan, err := r.Conn.Value(logical.Query, duck.Param{Name: "1", Value: b.sql})
 	isSame := func(a, b *reference) bool { return a.relation == b.relation }
 	if err != nil || !slices.EqualFunc(b.references, r.physical.references, isSame) {
 		return nil
 	}
-	return logical.Uses(strings.Join(lines, ""), b.labels)
+	return logical.Uses(fmt.Sprint(plan), b.labels)
 }
 
 // onlyPlace is where the plan reads a table reference, if it does so just once.

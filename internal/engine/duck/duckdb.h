@@ -144,6 +144,7 @@ FN(arrow_exporter_get_schema, ref exporter, void *schema);
 FN(arrow_exporter_append, ref exporter, ref *chunk, bool consume, bool flush);
 FN(arrow_exporter_next_array, ref exporter, arrow_array *);
 FN(data_chunk_get_size, ref chunk, idx *);
+FN(data_chunk_get_vector_count, ref chunk, idx *);
 FN(data_chunk_get_vector, ref chunk, idx i, ref *vector);
 FN(vector_reference, ref to, ref from);
 FN(vector_flatten, ref vector);

@@ -116,13 +116,34 @@ func (conn *Conn) Query(sql string, params ...Param) (*Result, error) {
 
 // Exec runs the one statement in sql to its end.
 func (conn *Conn) Exec(sql string, params ...Param) error {
+	return conn.eachChunk(sql, params, func(*call, C.ref) {})
+}
+
+// Value runs a statement that gives one row, and returns its last value. It spares the export to Arrow.
+func (conn *Conn) Value(sql string, params ...Param) (last any, err error) {
+	err = conn.eachChunk(sql, params, func(c *call, chunk C.ref) {
+		var columns C.idx
+		var vector, value C.ref
+		c.check(C.duckdb_v2_data_chunk_get_vector_count(chunk, &columns, &c.err))
+		c.check(C.duckdb_v2_data_chunk_get_vector(chunk, columns-1, &vector, &c.err))
+		c.check(C.duckdb_v2_vector_get_value(vector, 0, &value, &c.err))
+		defer C.duckdb_v2_value_destroy(&value)
+		last = readValue(c, value)
+	})
+	return last, err
+}
+
+func (conn *Conn) eachChunk(sql string, params []Param, visit func(c *call, chunk C.ref)) error {
 	result, err := conn.Query(sql, params...)
 	if err != nil {
 		return err
 	}
 	defer result.Close()
 	return try(func(c *call) {
-		for chunk := result.nextChunk(c); chunk != nil; chunk = result.nextChunk(c) {
+		chunk := result.nextChunk(c)
+		defer C.duckdb_v2_data_chunk_destroy(&chunk)
+		for ; chunk != nil; chunk = result.nextChunk(c) {
+			visit(c, chunk)
 			C.duckdb_v2_data_chunk_destroy(&chunk)
 		}
 	})
