@@ -2,6 +2,7 @@
 // to nothing, so Go initializes it some milliseconds before main starts.
 package launch
 
+// #cgo linux LDFLAGS: -Wl,--wrap=memcmp
 // void sluice_settle_malloc(void);
 import "C"
 
