@@ -54,6 +54,7 @@ func TestValues(t *testing.T) {
 		{name: "to_arrow_schema needs no zone", schema: `"t TIMESTAMP"`, rows: `[pa.record_batch([[0]], to_arrow_schema(StructType().add("t", "timestamp")))]`, want: `["1970-01-01T00:00:00Z"]`},
 		{name: "not UTF-8", schema: `"a ARRAY<STRING>"`, rows: `[pa.record_batch({"a": pa.array([[b"\xff"]]).view(pa.list_(pa.string()))})]`, fails: `column a holds text that isn't UTF-8 ("\xff")`},
 		{name: "a character cut in two", schema: `"s STRING"`, rows: `[pa.record_batch({"s": pa.array([b"\xc3", b"\xa9"]).view(pa.string())})]`, fails: `isn't UTF-8`},
+		{name: "offsets out of order", schema: `"s STRING"`, rows: `[pa.record_batch({"s": pa.Array.from_buffers(pa.string(), 3, [None, pa.array([0, 2, 1, 2], "int32").buffers()[1], pa.py_buffer(b"ab")])})]`, fails: `column s isn't valid Arrow data: its offsets are out of order`},
 		{name: "wrong value", schema: `"n INT"`, rows: `[(1,), ("two",)]`, fails: `column n is INT, but read() yielded the str 'two'`},
 		{name: "wrong class", schema: `"d DECIMAL(4,1)"`, rows: `[(1,)]`, fails: `column d is DECIMAL(4,1), but read() yielded the int 1`},
 		{name: "ragged", schema: `"a INT, b INT"`, rows: `[(1,), (2, 3, 4)]`, fails: `a row of 1 values, but the schema has 2: (a, b)`},

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"encoding/binary"
 	"fmt"
 	"unicode/utf8"
 
@@ -10,11 +11,14 @@ import (
 	"github.com/sluice/sluice/internal/values/reshape"
 )
 
-// checkValues refuses what Arrow libraries pass on unchecked, as from a damaged Parquet file: text that isn't
-// UTF-8, which the engine takes for a fault of its own, and decimals with too many digits, which it would cut.
+// checkValues refuses what Arrow libraries pass on unchecked, as from a damaged Parquet file: a broken layout, text
+// that isn't UTF-8, which the engine takes for a fault of its own, and decimals with too many digits, which it would cut.
 // array.ValidateFull won't do: it also refuses the bytes under a null, which may be anything.
 func checkValues(batch arrow.RecordBatch) error {
 	for i, column := range batch.Columns() {
+		if err := checkLayout(column.Data()); err != nil {
+			return fmt.Errorf("column %s isn't valid Arrow data: %w", batch.ColumnName(i), err)
+		}
 		if text, found := findBadText(column.Data()); found {
 			return fmt.Errorf("column %s holds text that isn't UTF-8 (%.40q): decode it, or make the column BINARY", batch.ColumnName(i), text)
 		}
@@ -71,10 +75,25 @@ func allValid(values *array.String) bool {
 		return true
 	}
 	bytes, offsets := values.ValueBytes(), values.ValueOffsets()
+	if isASCII(bytes) {
+		return true
+	}
 	for _, offset := range offsets {
 		if at := int(offset - offsets[0]); at < len(bytes) && !utf8.RuneStart(bytes[at]) {
 			return false
 		}
 	}
 	return utf8.Valid(bytes)
+}
+
+func isASCII(text []byte) bool {
+	var bits uint64
+	for ; len(text) >= 32; text = text[32:] {
+		bits |= binary.NativeEndian.Uint64(text) | binary.NativeEndian.Uint64(text[8:]) |
+			binary.NativeEndian.Uint64(text[16:]) | binary.NativeEndian.Uint64(text[24:])
+	}
+	for _, b := range text {
+		bits |= uint64(b)
+	}
+	return bits&0x8080808080808080 == 0
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -30,6 +31,7 @@ type Worker struct {
 	title      string // for messages: "the Python worker"
 
 	requests, replies, output *os.File
+	shared                    *wire.SharedMemory
 	log                       atomic.Pointer[io.Writer]
 	outputDone                chan struct{}
 
@@ -48,16 +50,24 @@ type Worker struct {
 // A Waiter collects a process once it has been killed. It returns false if its status is lost.
 type Waiter func() (syscall.WaitStatus, bool)
 
-// newWorker makes the channels, and has start give their far ends to a process: requests, replies, output.
-func (s *Supervisor) newWorker(title string, log io.Writer, start func(w *Worker, far []*os.File) error) (*Worker, error) {
+// newWorker makes the channels, and has start give their far ends to a process: requests, replies,
+// output, and shared memory if that is wanted and can be had.
+func (s *Supervisor) newWorker(title string, log io.Writer, share bool, start func(w *Worker, far []*os.File) error) (*Worker, error) {
 	near, far, err := newChannels()
 	if err != nil {
 		return nil, fmt.Errorf("can't start %s: %w", title, err)
 	}
 	w := &Worker{supervisor: s, title: title, requests: near[0], replies: near[1], output: near[2], outputDone: make(chan struct{})}
+	if share {
+		var file *os.File
+		if w.shared, file = wire.NewSharedMemory(); file != nil {
+			far = append(far, file)
+		}
+	}
 	err = start(w, far)
 	closeFiles(far...)
 	if err != nil {
+		w.shared.Close()
 		closeFiles(w.requests, w.replies, w.output)
 		return nil, err
 	}
@@ -66,6 +76,7 @@ func (s *Supervisor) newWorker(title string, log io.Writer, start func(w *Worker
 		w.target = w.pid
 	}
 	w.Conn = wire.NewConn(w.replies, w.requests)
+	w.Conn.Shared = w.shared
 	w.SetLog(log)
 	go w.copyOutput()
 	if !s.watch(w) {
@@ -77,9 +88,9 @@ func (s *Supervisor) newWorker(title string, log io.Writer, start func(w *Worker
 
 // Spawn starts a new process and greets it. extra are its descriptors from 5 on.
 func (s *Supervisor) Spawn(ctx context.Context, title string, cmd *exec.Cmd, log io.Writer, extra ...*os.File) (*Worker, error) {
-	w, err := s.newWorker(title, log, func(w *Worker, far []*os.File) error {
+	w, err := s.newWorker(title, log, true, func(w *Worker, far []*os.File) error {
 		cmd.Env = append(cmd.Environ(), wire.PipesVariable+"=3,4")
-		cmd.ExtraFiles = append([]*os.File{far[0], far[1]}, extra...)
+		cmd.ExtraFiles = slices.Concat(far[:2], extra, far[3:])
 		cmd.Stdout, cmd.Stderr = far[2], far[2]
 		// Only the terminal's own process group may read from it.
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: !s.Debug}
@@ -101,19 +112,25 @@ func (s *Supervisor) Spawn(ctx context.Context, title string, cmd *exec.Cmd, log
 	if err != nil {
 		return nil, err
 	}
-	if _, err = w.Call(ctx, wire.TypeHello, wire.Hello{Version: wire.Version}, nil, &w.Hello); err == nil {
+	hello := wire.Hello{Version: wire.Version}
+	w.shared.Offer(&hello, 5+len(extra))
+	if _, err = w.Call(ctx, wire.TypeHello, hello, nil, &w.Hello); err == nil {
 		err = w.Hello.Check()
 	}
 	if err != nil {
 		w.Stop()
 		return nil, err
 	}
+	if !w.Hello.Can(wire.CanShareMemory) {
+		w.Conn.Shared = nil
+		w.shared.Close()
+	}
 	return w, nil
 }
 
 // Fork returns a copy of w, which fork has it make. The copy takes the given channels.
 func (w *Worker) Fork(log io.Writer, fork func(channels []*os.File) (pid int, wait Waiter, err error)) (*Worker, error) {
-	return w.supervisor.newWorker(w.title, log, func(child *Worker, far []*os.File) (err error) {
+	return w.supervisor.newWorker(w.title, log, w.Hello.Can(wire.CanShareMemory), func(child *Worker, far []*os.File) (err error) {
 		child.forked, child.Hello = true, w.Hello
 		child.pid, child.wait, err = fork(far)
 		return err
@@ -187,6 +204,7 @@ func (w *Worker) Stop() {
 			w.awaitOutput() // unless a daemon has left the group with the pipe
 		}
 		closeFiles(w.output)
+		w.shared.Close()
 		w.fate = describeExit(status, known)
 	})
 }

@@ -88,6 +88,7 @@ func (pool *Pool) startPython(ctx context.Context, interpreter, dir string, log 
 		}
 		return nil, err
 	}
+	takeRows(w.Conn)
 	return &interpreterProcess{w, near}, nil
 }
 
@@ -119,7 +120,7 @@ func (p *Parent) stale() bool {
 	return p.dead.Load()
 }
 
-// Start gives a fresh worker. rows says that it will read or write them, and so needs pyarrow.
+// Start gives a fresh worker. rows says that it will read or write them, and so may need pyarrow.
 func (p *Parent) Start(ctx context.Context, log io.Writer, rows bool) (*process.Worker, error) {
 	if p.forks && !p.dead.Load() {
 		w, err := p.forkUnlessDone(ctx, log, rows)
@@ -155,6 +156,9 @@ func (p *Parent) forkUnlessDone(ctx context.Context, log io.Writer, rows bool) (
 	go func() {
 		defer p.Release()
 		w, err := p.fork(log, rows)
+		if err == nil {
+			takeRows(w.Conn)
+		}
 		select {
 		case results <- result{w, err}:
 		case <-ctx.Done():
@@ -173,8 +177,11 @@ func (p *Parent) fork(log io.Writer, rows bool) (*process.Worker, error) {
 	return p.running.Fork(log, func(channels []*os.File) (int, process.Waiter, error) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		rights := unix.UnixRights(int(channels[0].Fd()), int(channels[1].Fd()), int(channels[2].Fd()))
-		err := unix.Sendmsg(int(p.running.socket.Fd()), []byte{0}, rights, nil, 0)
+		var descriptors []int
+		for _, channel := range channels {
+			descriptors = append(descriptors, int(channel.Fd()))
+		}
+		err := unix.Sendmsg(int(p.running.socket.Fd()), []byte{0}, unix.UnixRights(descriptors...), nil, 0)
 		var child struct{ PID int }
 		if err == nil {
 			_, err = p.running.Call(context.Background(), "fork", map[string]bool{"rows": rows}, nil, &child)

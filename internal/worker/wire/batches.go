@@ -24,6 +24,8 @@ type batchFields struct {
 	First bool `json:"first,omitempty"`
 	// Warnings are for the user, by topic.
 	Warnings map[string]string `json:"warnings,omitempty"`
+	// Shared says that the body is in shared memory.
+	Shared *sharedRange `json:"shared,omitempty"`
 }
 
 // A BatchSender sends one stream of batches. The caller ends it with an "ok" or an "error" frame.
@@ -65,11 +67,11 @@ func (s *BatchSender) Close() {
 // After any other error, or if the caller stops early, the rest of the stream is still to come.
 func (c *Conn) Batches(mem memory.Allocator) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
-		decoder := batchDecoder{mem: mem, warn: c.Warn}
+		decoder := batchDecoder{conn: c, mem: mem}
 		defer decoder.release()
 		for {
 			f, err := c.Receive()
-			if err == nil && f.Type != TypeBatch {
+			if err == nil && f.Type != TypeBatch && c.Decoders[f.Type] == nil {
 				if err := f.outcome(); err != nil {
 					yield(nil, err)
 				}
@@ -82,6 +84,9 @@ func (c *Conn) Batches(mem memory.Allocator) iter.Seq2[arrow.RecordBatch, error]
 					err = errShortFrame // the frame ended, and not the connection
 				}
 			}
+			if batch == nil && err == nil {
+				continue
+			}
 			if !yield(batch, broken(err)) || err != nil {
 				return
 			}
@@ -89,9 +94,12 @@ func (c *Conn) Batches(mem memory.Allocator) iter.Seq2[arrow.RecordBatch, error]
 	}
 }
 
+// A Decoder makes a batch of a frame and its body, which is only lent. It returns nil to skip the frame.
+type Decoder func(f Frame, body []byte, mem memory.Allocator) (arrow.RecordBatch, error)
+
 type batchDecoder struct {
+	conn   *Conn
 	mem    memory.Allocator
-	warn   func(topic, text string)
 	reader *ipc.Reader
 }
 
@@ -101,9 +109,24 @@ func (d *batchDecoder) decode(f Frame) (arrow.RecordBatch, error) {
 		return nil, err
 	}
 	for _, topic := range slices.Sorted(maps.Keys(fields.Warnings)) {
-		if d.warn != nil {
-			d.warn(topic, fields.Warnings[topic])
+		if d.conn.Warn != nil {
+			d.conn.Warn(topic, fields.Warnings[topic])
 		}
+	}
+	if fields.Shared != nil {
+		release, err := d.conn.borrowBody(*fields.Shared)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+	}
+	if decode := d.conn.Decoders[f.Type]; decode != nil {
+		body := withoutZeroing(d.mem).Allocate(int(f.body.N))
+		defer d.mem.Free(body)
+		if _, err := io.ReadFull(f.body, body); err != nil {
+			return nil, err
+		}
+		return decode(f, body, d.mem)
 	}
 	if fields.First || d.reader == nil {
 		d.release()

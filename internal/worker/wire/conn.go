@@ -25,6 +25,10 @@ var ErrBroken = errors.New("broken connection")
 type Conn struct {
 	// Warn, if set, gets the warnings that come with batches.
 	Warn func(topic, text string)
+	// Shared, if set, is where the other end may put the bodies of batches.
+	Shared *SharedMemory
+	// Decoders make batches of the frames of other types that a stream may have.
+	Decoders map[string]Decoder
 
 	in     *bufio.Reader
 	out    *bufio.Writer

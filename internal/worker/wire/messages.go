@@ -50,13 +50,17 @@ const (
 	TypeOK    = "ok"
 	TypeError = "error"
 	TypeBatch = "batch"
+	// TypeRelease hands the oldest batch in shared memory back to the server.
+	TypeRelease = "release"
 )
 
-// Capabilities: the optional calls that a server answers.
+// Capabilities: the optional calls that a server answers, and what both ends must agree on.
 const (
 	CanSave   = "save"
 	CanCount  = "counters"
 	CanStream = "stream"
+
+	CanShareMemory = "shared_memory"
 )
 
 // An Error is a failure that the other end reported.
@@ -85,6 +89,15 @@ func WithMethod(err error) error {
 type Hello struct {
 	Version      int      `json:"version"`
 	Capabilities []string `json:"capabilities,omitempty"`
+	// SharedMemory goes with a client's capability of that name.
+	SharedMemory *SharedFile `json:"shared_memory,omitempty"`
+}
+
+// A SharedFile is one that the server has inherited.
+type SharedFile struct {
+	Descriptor int `json:"descriptor"`
+	// Inode lets the server see that no wrapper has put another file there.
+	Inode uint64 `json:"inode"`
 }
 
 // Can reports whether the peer named a capability.

@@ -56,11 +56,18 @@ def _surely_fit(data_type: t.DataType, values: list[Any]) -> bool:
     """Clears the usual column with loops that run in C."""
     if isinstance(data_type, t.IntegralType):
         # numpy's integers aren't added up, since they would warn of an overflow.
-        return type(next(filter(None, values), 0)) is int and type(sum(filter(None, values))) is int
+        return type(next(filter(None, values), 0)) is int and type(_total(values)) is int
     if isinstance(data_type, t.FloatType):
         return math.hypot(*filter(None, values)) < _LEAST_INFINITE_FLOAT
     usual = _USUAL.get(type(data_type).__name__)
     return usual is not None and set(map(type, values)) <= {usual, _NONE}
+
+
+def _total(values: list[Any]) -> Any:
+    try:
+        return sum(values)  # twice as fast
+    except TypeError:
+        return sum(filter(None, values))
 
 
 def _of_integer(value: Any, _: Any) -> str:

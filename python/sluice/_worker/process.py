@@ -1,6 +1,7 @@
 """The life of a worker process: forking, signals and exit."""
 
 import atexit
+import ctypes
 import faulthandler
 import fcntl
 import gc
@@ -14,6 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
+from .shared import SharedMemory
 from .wire import Connection, Hangup
 
 # The parent gets each fork's pipes on this socket.
@@ -38,6 +40,14 @@ def set_up(debug: bool) -> None:
         sys.breakpointhook = _break_on_terminal
 
 
+def keep_freed_memory() -> None:
+    """By default glibc hands each batch's buffers back to the kernel, which must clear them for the next."""
+    trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(mmap_threshold, 16 << 20)
+        mallopt(trim_threshold, 32 << 20)
+
+
 def keep_from_children(connection: Connection) -> None:
     """If a source's own fork kept the pipes, sluice wouldn't notice this process dying."""
     owner = forker = os.getpid()
@@ -49,6 +59,7 @@ def keep_from_children(connection: Connection) -> None:
     def drop() -> None:
         if forker == owner:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            connection.shared = None
             null = os.open(os.devnull, os.O_RDWR)
             for descriptor in connection.descriptors:
                 os.dup2(null, descriptor, inheritable=False)
@@ -57,13 +68,13 @@ def keep_from_children(connection: Connection) -> None:
     os.register_at_fork(before=note_forker, after_in_child=drop)
 
 
-def can_fork() -> bool:
+def can_fork(connection: Connection) -> bool:
     """Whether forks would each be as good as a new import.
 
     A fork has none of its parent's other threads, and may wait for ever on their locks. And forks
     would share an open connection, or the position in a file, and so take each other's data.
     """
-    if sys.platform != "linux" or len(sys._current_frames()) > 1 or _has_open_files():
+    if sys.platform != "linux" or len(sys._current_frames()) > 1 or _has_open_files(connection):
         return False
     if _native_threads() > 1:
         # Some pools, such as that of numpy's BLAS, stop for a fork and start again on demand.
@@ -77,7 +88,7 @@ def fork(debug: bool) -> tuple[int, Connection | None]:
     """Return the fork's id in the parent, and its connection in the fork."""
     channel = socket.socket(fileno=_FORK_SOCKET)
     channel.setblocking(True)
-    _, (incoming, outgoing, log), _, _ = socket.recv_fds(channel, 1, 3)
+    _, (incoming, outgoing, log, *shared), _, _ = socket.recv_fds(channel, 1, 4)
     channel.detach()
     flush_output()
     gc.freeze()  # so that collections in the fork don't copy the parent's pages
@@ -94,9 +105,9 @@ def fork(debug: bool) -> tuple[int, Connection | None]:
             os.dup2(descriptor, target)
         if numpy_random := sys.modules.get("numpy.random"):
             numpy_random.seed()  # Python reseeds its own generator, but numpy doesn't.
-        return 0, Connection(3, 4)
+        return 0, Connection(3, 4, SharedMemory(shared.pop()) if shared else None)
     finally:
-        for descriptor in (incoming, outgoing, log):
+        for descriptor in (incoming, outgoing, log, *shared):
             os.close(descriptor)
 
 
@@ -137,12 +148,13 @@ def _fork() -> int:
         return os.fork()
 
 
-def _has_open_files() -> bool:
+def _has_open_files(connection: Connection) -> bool:
     """Leaves out those that forks can share: devices, and logs that are open for appending."""
     for descriptor in map(int, os.listdir("/proc/self/fd") if os.path.isdir("/proc/self/fd") else ()):
         with suppress(OSError):
             if (
                 descriptor > _FORK_SOCKET
+                and not (connection.shared and descriptor == connection.shared.descriptor)
                 and not os.get_inheritable(descriptor)  # or it came from whatever started sluice
                 and not stat.S_ISCHR(os.fstat(descriptor).st_mode)
                 and not fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_APPEND

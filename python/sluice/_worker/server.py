@@ -6,13 +6,17 @@ import os
 import sys
 from typing import TYPE_CHECKING, NoReturn
 
-from . import errors, paths, process, startup
+from . import errors, paths, process, shared, startup
 from .errors import Refusal
 from .wire import VERSION, Answer, Connection, Hangup, Message
 
 if TYPE_CHECKING:  # They import PySpark, which may be missing, and that must be said on the wire.
     from .loading import Loaded
     from .table import Table
+
+# Importing pyarrow is a third of a cold start, and plain rows don't need it. So this many forks of the
+# first scan or write import it only if they must, side by side.
+_MOST_UNPREPARED = 4
 
 
 class _Forked(BaseException):
@@ -25,6 +29,8 @@ class Server:
         self._connection = Connection(3, 4)
         self._loaded: Loaded | None = None
         self._table: Table | None = None
+        self._unprepared: list[int] = []  # the forks for rows that got no pyarrow
+        self._most_unprepared = min(_MOST_UNPREPARED, os.cpu_count() or 1)
 
     def serve(self) -> None:
         while True:
@@ -40,7 +46,11 @@ class Server:
                 self._send(errors.to_message(error))
 
     def on_hello(self, request: Message, _: bytes) -> Answer:
-        return {"version": VERSION, "capabilities": ["save", "stream"]}, b""
+        capabilities = ["save", "stream"]
+        self._connection.shared = shared.accept(request.get("shared_memory"))
+        if self._connection.shared:
+            capabilities.append("shared_memory")
+        return {"version": VERSION, "capabilities": capabilities}, b""
 
     def on_load(self, request: Message, pickled: bytes) -> Answer:
         _import_pyspark()
@@ -51,7 +61,7 @@ class Server:
             self._loaded = Loaded(request, pickled)
         except SystemExit as error:
             raise Refusal(errors.describe(error)) from None
-        return {"files": paths.stamps, "forks": request["fork"] and process.can_fork()}, b""
+        return {"files": paths.stamps, "forks": request["fork"] and process.can_fork(self._connection)}, b""
 
     def on_list(self, request: Message, _: bytes) -> Answer:
         assert self._loaded is not None
@@ -68,16 +78,22 @@ class Server:
         return find_installed(request["name"]), b""
 
     def on_fork(self, request: Message, _: bytes) -> Answer:
-        if request.get("rows"):
-            from . import reading, writing  # noqa: F401  (they import pyarrow: once, and not in each fork)
+        if request.get("rows") and len(self._unprepared) >= self._most_unprepared:
+            from . import sending, writing  # noqa: F401  (they import pyarrow: once, and not in each fork)
         pid, connection = process.fork(self._debug)
         if connection is not None:
+            if self._connection.shared:
+                os.close(self._connection.shared.descriptor)
             self._connection = connection
             raise _Forked
+        if request.get("rows") and len(self._unprepared) < self._most_unprepared:
+            self._unprepared.append(pid)
         return {"pid": pid}, b""
 
     def on_reap(self, request: Message, _: bytes) -> Answer:
         """Forks stay zombies until now, so that sluice never signals an id that was used again."""
+        if request["pid"] in self._unprepared:  # The first scan or write is over.
+            self._most_unprepared = 0
         return {"status": os.waitpid(request["pid"], 0)[1]}, b""
 
     def on_open(self, request: Message, saved: bytes) -> Answer:

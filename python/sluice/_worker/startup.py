@@ -121,6 +121,17 @@ class _ImportWatcher:
         return spec
 
 
+class _RefusePandas:
+    """Fails an import by the thread that made it, and by no other."""
+
+    def __init__(self) -> None:
+        self._thread = threading.get_ident()
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> None:
+        if name == "pandas" and threading.get_ident() == self._thread:
+            raise ImportError
+
+
 def defer_pandas() -> None:
     """Stop pyarrow from importing pandas just to ask whether a list is a pandas Series.
 
@@ -141,10 +152,8 @@ def _hide_pandas() -> None:
         return
     lib._pandas_api = type(shim)()
 
-    def refuse() -> None:
-        raise ImportError
-
-    refusal = _ImportWatcher("pandas", refuse, after=False)
+    refusal = _RefusePandas()
+    sys.meta_path.insert(0, refusal)
     try:
         getattr(shim, "have_pandas", None)
     finally:

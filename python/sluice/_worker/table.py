@@ -12,11 +12,11 @@ from pyspark.sql.datasource import DataSource, InputPartition
 from . import schemas, spark
 from .errors import Refusal, Unsupported, calling
 from .planning import Planner, Scan
+from .reading import Reading
 from .streaming import StreamPlanner, StreamScan
 from .wire import Answer, Connection, Message
 
-if TYPE_CHECKING:  # They import pyarrow, which planning does without.
-    from .reading import Reading
+if TYPE_CHECKING:  # It imports pyarrow, which planning does without.
     from .writing import Write
 
 # Stands for an instance that can't be pickled. A new one must run schema(), which may store things.
@@ -135,8 +135,6 @@ class Table:
 
     def _sender(self, scan: Scan) -> Reading:
         if self._reading is None:
-            from .reading import Reading
-
             self._reading = Reading(scan, self._connection, self._notes)
         return self._reading
 
