@@ -72,6 +72,12 @@ func (r *Run) aggregationOf(t outlined, s *outline.Select) *aggregation {
 	if found == nil || !r.hooksOf(relation.Table).Aggregation {
 		return nil
 	}
+	if adviser, ok := relation.Table.Table.(scan.AggregationAdviser); ok && r.ctx.Value(unadvisedKey{}) == nil {
+		if why := adviser.AdviseAgainst(r.ctx, found.Aggregation); why != "" {
+			r.advice[relation.Table] = why
+			return nil
+		}
+	}
 	a := &aggregation{Aggregation: found, query: t.query}
 	target.aggregation = a
 	a.Edits = append(a.Edits, r.generate(t.At(from.Named.From).Start, t.At(from.Named.To-1).End, target))

@@ -39,6 +39,8 @@ func (e *explanation) writeExact(ref *reference, report scan.Report, place physi
 	case !place.UnderAggregate || place.Join != nil || !r.hooksOf(ref.table).Aggregation:
 	case !r.Pushes.Aggregates:
 		e.line("aggregation", "none offered, because sluice.pushdown.aggregates is false")
+	case r.advice[ref.table] != "":
+		e.line("aggregation", "none offered, because "+r.advice[ref.table])
 	default:
 		e.line("aggregation", needs+", in a SELECT of this table alone with only count, sum, min, max and avg")
 	}

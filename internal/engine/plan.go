@@ -49,6 +49,8 @@ type plan struct {
 
 	// From pushAggregates: what became of each aggregation that was offered, by table reference.
 	aggregations map[int]*aggregation
+	// advice says why a table wanted none.
+	advice map[*Table]string
 
 	// From markJoinKeys and proveJoinKeys.
 	joins joinPlan

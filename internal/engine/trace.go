@@ -19,6 +19,14 @@ func WithTracer(ctx context.Context, tracer Tracer) context.Context {
 	return context.WithValue(ctx, tracerKey{}, tracer)
 }
 
+type unadvisedKey struct{}
+
+// WithoutAdvice returns a context whose queries offer an aggregation even to a table that would gain nothing.
+// It lets tests reach with small files what takes large ones.
+func WithoutAdvice(ctx context.Context) context.Context {
+	return context.WithValue(ctx, unadvisedKey{}, true)
+}
+
 func (b *binding) trace(report scan.Report) {
 	if tracer, ok := b.bind.ctx.Value(tracerKey{}).(Tracer); ok {
 		tracer(b.table.Columns, b.offers, report)

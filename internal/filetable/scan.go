@@ -140,6 +140,9 @@ func (t *table) NewScan(context.Context) (_ source.Scan, err error) {
 		}
 		return t.format.(format.Reader).NewScan(format.ScanRequest{Files: t.filesOf(s.kept), Columns: s.stored, Filters: s.filters, Limit: s.limit})
 	})
+	if _, ok := t.format.(format.ExactFilterer); ok {
+		return &groupingScan{pieceScan: s}, nil
+	}
 	return s, nil
 }
 

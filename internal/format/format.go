@@ -126,6 +126,13 @@ type Filterer interface {
 	Takes(f source.Filter) bool
 }
 
+// An ExactFilterer is a Filterer that keeps no row which fails a filter, unless it couldn't read a value
+// that the filter tests, and gives null for that. Its batches have the very types of its Fields.
+type ExactFilterer interface {
+	Filterer
+	FiltersExactly()
+}
+
 // A ScanRequest says what a query needs. All but Files are hints.
 type ScanRequest struct {
 	// Files are those that no filter rules out. In one of Spark's tasks, Read may be given others.

@@ -70,6 +70,12 @@ type WaitingTable interface {
 	Concurrency() int
 }
 
+// An AggregationAdviser is a Table whose scans take aggregations, but don't always gain by it.
+type AggregationAdviser interface {
+	// AdviseAgainst says why one isn't worth offering, or returns "". It may read a few rows.
+	AdviseAgainst(ctx context.Context, a source.Aggregation) (why string)
+}
+
 // A PathHider is a Table whose rows can say which file they are from.
 type PathHider interface {
 	// HidePaths makes them say shown(path) instead. It is called before any scan.

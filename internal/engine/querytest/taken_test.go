@@ -15,11 +15,11 @@ import (
 	"github.com/sluice/sluice/source"
 )
 
-var kinds = words("filters|limit|struct fields|fields in lists|top-N|aggregation|key lists|key bounds|subquery values|no keys|split keys")
+var kinds = words("filters|limit|struct fields|fields in lists|top-N|aggregation|aggregation in files|key lists|key bounds|subquery values|no keys|split keys")
 
 // noting returns a context whose queries store in taken each of the kinds that a source took.
 func noting(ctx context.Context, taken *sync.Map) context.Context {
-	return engine.WithTracer(ctx, func(table *arrow.Schema, offers []keys.Offer, report scan.Report) {
+	return engine.WithTracer(engine.WithoutAdvice(ctx), func(table *arrow.Schema, offers []keys.Offer, report scan.Report) {
 		note := func(kind string, happened bool) {
 			if happened {
 				taken.Store(kind, true)
@@ -29,6 +29,7 @@ func noting(ctx context.Context, taken *sync.Map) context.Context {
 		note("limit", report.LimitTaken)
 		note("top-N", report.TopNOutcome == scan.Accepted)
 		note("aggregation", report.AggregationOutcome == scan.Accepted)
+		note("aggregation in files", report.AggregationOutcome == scan.Accepted && table.HasField("_file"))
 		note("split keys", slices.ContainsFunc(report.Counters, func(c source.Counter) bool { return c.Name == "scans" }))
 		for _, offer := range offers {
 			note("no keys", offer.NoMatch)

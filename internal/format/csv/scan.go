@@ -76,6 +76,8 @@ func (t *table) Takes(f source.Filter) bool {
 	return len(refused) == 0 && t.o.FilterPushdown
 }
 
+func (*table) FiltersExactly() {}
+
 func (t *table) NewScan(req format.ScanRequest) (format.Scan, error) {
 	s := t.newScan(req)
 	if len(s.needed) == 1 && s.columns[s.needed[0]].role == fromRecord {

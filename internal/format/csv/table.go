@@ -64,21 +64,21 @@ type table struct {
 
 	mu       sync.Mutex
 	unpacked map[string]*survey.Unpacked
-	warnings map[string]int
+	warnings map[string][]string // those that were shown, by format
 	warnOnce sync.Once
 }
 
 var (
-	_ source.Detector  = (*table)(nil)
-	_ source.Estimator = (*table)(nil)
-	_ format.Writable  = (*table)(nil)
-	_ format.Filterer  = (*table)(nil)
+	_ source.Detector      = (*table)(nil)
+	_ source.Estimator     = (*table)(nil)
+	_ format.Writable      = (*table)(nil)
+	_ format.ExactFilterer = (*table)(nil)
 )
 
 func (c *Format) open(ctx context.Context, req format.Request) (_ *table, err error) {
 	t := &table{
 		src: c, req: req, files: sync.OnceValue(req.Files), origin: originOf(req.Schema), estimate: -1,
-		unpacked: map[string]*survey.Unpacked{}, warnings: map[string]int{},
+		unpacked: map[string]*survey.Unpacked{}, warnings: map[string][]string{},
 	}
 	stated := req.Request
 	stated.Options, t.detected = t.origin.separate(req.Options)
@@ -232,16 +232,20 @@ func (t *table) Close() error {
 	return err
 }
 
-// warnf shows the first few warnings that have one format, so that many files make no flood.
+// warnf shows the first few different warnings that have one format, so that many files make no flood.
 func (t *table) warnf(format string, args ...any) {
 	const most = 3
+	message := fmt.Sprintf(format, args...)
 	t.mu.Lock()
-	t.warnings[format]++
-	n := t.warnings[format]
+	shown := t.warnings[format]
+	isNew := len(shown) <= most && !slices.Contains(shown, message)
+	if isNew {
+		t.warnings[format] = append(shown, message)
+	}
 	t.mu.Unlock()
-	if n <= most {
+	if isNew && len(shown) < most {
 		t.req.Warnf(format, args...)
-	} else if n == most+1 {
+	} else if isNew {
 		t.req.Warnf("there is more of the same, which isn't shown")
 	}
 }

@@ -39,6 +39,8 @@ func (t *table) Takes(f source.Filter) bool {
 		!slices.ContainsFunc(f.Paths(), func(path []string) bool { return path[0] == t.corrupt })
 }
 
+func (*table) FiltersExactly() {}
+
 func (t *table) newScan(needed []arrow.Field, filters []source.Filter) *scan {
 	return &scan{table: t, plan: shred.Plan{Fields: t.fields, Needed: needed, Filters: filters, Spell: t.spell, Allocator: t.req.Allocator}}
 }

@@ -33,11 +33,11 @@ type table struct {
 }
 
 var (
-	_ source.Estimator = (*table)(nil)
-	_ format.Writable  = (*table)(nil)
-	_ format.Filterer  = (*table)(nil)
-	_ format.TextTable = (*table)(nil)
-	_ format.Auditor   = (*table)(nil)
+	_ source.Estimator     = (*table)(nil)
+	_ format.Writable      = (*table)(nil)
+	_ format.ExactFilterer = (*table)(nil)
+	_ format.TextTable     = (*table)(nil)
+	_ format.Auditor       = (*table)(nil)
 )
 
 // open is told whether the table is only for listing its bad rows, which then never stop it.
