@@ -64,7 +64,6 @@ type Block struct {
 	textEnd int  // where rewritten fields start in Data
 	quoted  bool // some field may be quoted
 	returns bool // some line may end with CRLF
-	density int  // separators per 64 bytes, lately
 	// nextEscape and nextComment cache where the kernel must next stop.
 	nextEscape, nextComment int
 	spans                   []Span // scratch

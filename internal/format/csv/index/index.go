@@ -140,12 +140,9 @@ func (b *Block) runKernel(s *scanner, limit int) (clean bool) {
 		from := int(s.at)
 		chunks := (min(limit-from, piece) + chunk - 1) / chunk
 		b.pos = slices.Grow(b.pos, (chunks+1)*chunk)
-		s.density = uint64(b.density)
 		found := scan(s, data, chunks, b.pos[len(b.pos):cap(b.pos)])
 		b.pos = b.pos[:len(b.pos)+found]
-		if clean = int(s.at) == from+chunks*chunk; clean {
-			b.density = (found + found/8) / chunks
-		}
+		clean = int(s.at) == from+chunks*chunk
 	}
 	*tail = saved
 	return clean

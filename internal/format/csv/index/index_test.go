@@ -163,6 +163,31 @@ func TestKernelsAgreeWithTheMachine(t *testing.T) {
 	}
 }
 
+// Long texts reach the kernels that take several chunks at a time, with every density of separators.
+func TestKernelsAgreeOnLongTexts(t *testing.T) {
+	for seed := range 300 {
+		r := csvtest.Seeded(seed)
+		d, width := dialectOf(uint16(r.Uint32())&csvtest.Pick[uint16](r, 0, 0x3010)), 1+r.IntN(40)
+		longest, quoteEvery, lineEnd := csvtest.Pick(r, 1, 2, 5, 12, 90), csvtest.Pick(r, 1, 3, 2000, 1<<30), csvtest.Pick(r, "\n", "\n", "\r\n")
+		var text strings.Builder
+		for field, size := 1, csvtest.Pick(r, 600, 3000, 40000); text.Len() < size; field++ {
+			value := strings.Repeat("x", r.IntN(longest))
+			if r.IntN(quoteEvery) == 0 {
+				value = `"` + value + csvtest.Pick(r, "", "", "", "", ",", `""`, "é", lineEnd) + `"`
+			}
+			if text.WriteString(value); r.IntN(3000) == 0 {
+				text.WriteString(csvtest.Pick(r, `"`, "x", "\r", "é"))
+			}
+			if field%width == 0 {
+				text.WriteString(lineEnd)
+			} else {
+				text.WriteString(d.Delimiter)
+			}
+		}
+		checkAgainstMachine(t, text.String(), d, width, csvtest.Pick(r, 1000, 1<<20))
+	}
+}
+
 func FuzzIndex(f *testing.F) {
 	f.Add("a,b\r\n\"c\"\"\",\"d\ne\"\n12\" pipe,x\n", uint16(0), uint8(2), uint8(100))
 	f.Add(strings.Repeat("1,\"two\",3\n#4\\\"\n", 12), uint16(0xc00), uint8(3), uint8(70))
@@ -221,6 +246,7 @@ func TestValidUTF8(t *testing.T) {
 func BenchmarkIndex(b *testing.B) {
 	for _, c := range []struct{ name, line string }{
 		{"plain", "1234567,98765,12,5432.1,0.05,A,2020-01-02,2020-02-03,TRUCK,0123456789abcdef0123\n"},
+		{"digits", strings.Repeat("0,1,,", 20) + "7\n"},
 		{"long fields", strings.Repeat("2020-01-02T03:04:05.678Z,", 99) + "7\n"},
 		{"quoted", "\"400001234567\",\"2020-01-02\",\"-12345\",\"1.234\",\"Shop \"\"12\"\", Ltd\"\r\n"},
 		{"stray quotes", "1234567,98765,12\" pipe,5432.1,2020-01-02\n"},

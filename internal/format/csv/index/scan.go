@@ -15,7 +15,6 @@ type scanner struct {
 
 	quoting    uint64 // all ones if the dialect has quotes
 	singleLine uint64 // all ones if a line end inside quotes is out of place
-	density    uint64 // a guess at the separators in a chunk
 
 	at uint64 // the next byte to read
 	// What the last chunk left: all ones inside quotes, and otherwise 1 if its last byte was so.

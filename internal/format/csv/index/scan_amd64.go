@@ -9,9 +9,6 @@ import (
 )
 
 //go:noescape
-func scanAVX2(s *scanner, data *byte, chunks int, pos *uint32) int
-
-//go:noescape
 func scanAVX512(s *scanner, data *byte, chunks int, pos *uint32) int
 
 //go:noescape
@@ -25,7 +22,7 @@ func scan(s *scanner, data []byte, chunks int, pos []uint32) int {
 	if simd.Use == simd.AVX512 {
 		return scanAVX512(s, &data[0], chunks, &pos[0])
 	}
-	return scanAVX2(s, &data[0], chunks, &pos[0])
+	return scanAVX2(s, data, chunks, pos)
 }
 
 // ValidUTF8 reports whether the block's text is UTF-8.

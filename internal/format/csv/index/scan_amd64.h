@@ -1,4 +1,4 @@
-// What the twins of scanPortable share.
+// What scanAVX512 does with the masks of a chunk.
 //
 //	DI  the scanner   SI  data     R8  the next byte   R9  the end
 //	R10 the next entry of pos      R11 inside          X12 all ones
