@@ -95,9 +95,15 @@ QUERIES ?= 200000
 test-queries: $(TEST_ENV)/ready
 	$(GO_TEST) -timeout 0 -v ./internal/engine/querytest -seed $(SEED) -queries $(QUERIES) -python-share 1 -other-share 15 -pushdown-share 80
 
-# Nothing runs the result, so the optimiser's time is saved.
+# Package convert has the tests of package kernel's answers. Without qemu-user they are skipped, except in CI.
+ARM64_GO := CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go
 test-arm64:
-	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -gcflags='all=-N -l -dwarf=false' $$(sh scripts/packages.sh nocgo)
+	$(ARM64_GO) build $$(sh scripts/packages.sh twins)
+ifneq ($(CI)$(shell command -v qemu-aarch64),)
+	$(ARM64_GO) test -vet=off -exec qemu-aarch64 $$(sh scripts/packages.sh neon) ./internal/format/column/convert
+else
+	@echo "Skipping the tests of the NEON kernels: they need qemu-aarch64, from the package qemu-user"
+endif
 
 test-python: build $(TEST_ENV)/ready $(JDBC_DRIVER)
 	$(TEST_VARIABLES) SLUICE_JDBC_JAR="$(abspath $(JDBC_DRIVER))" $(TEST_ENV)/bin/python -m pytest

@@ -44,23 +44,6 @@ func timestampsAVX512(s *Shape, data *byte, spans *index.Span, n int, values *in
 //go:noescape
 func copyTextsAVX2(dst *byte, at int, ends *int32, data *byte, spans *index.Span, n int, quote byte) int
 
-func fold(seen uint32) uint8 { return uint8(seen | seen>>8 | seen>>16 | seen>>24) }
-
-// sample reports whether many of the spans seem too long for 16-byte kernels, and to have exponents.
-func sample(data []byte, spans []index.Span) (long, scientific bool) {
-	longs, exponents := 0, 0
-	for i, step := 0, len(spans)/16+1; i < len(spans); i += step {
-		switch s := spans[i]; {
-		case s.Len() > 4 && data[s.End-4]|0x20 == 'e':
-			exponents++
-		case s.Len() > 16:
-			longs++
-		}
-	}
-	few := min(1, len(spans)/16)
-	return longs+exponents > few, exponents > few
-}
-
 // Integers converts whole numbers.
 func Integers(r *NumberRules, data []byte, spans []index.Span, values []int64, status []uint8) uint8 {
 	if simd.Use == simd.Portable {

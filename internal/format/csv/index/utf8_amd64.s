@@ -23,8 +23,8 @@ GLOBL secondHigh<>(SB), RODATA|NOPTR, $16
 	VMOVD        AX, x \
 	VPBROADCASTB x, y
 
-// func validUTF8AVX2(data *byte, vectors int) bool
-TEXT ·validUTF8AVX2(SB), NOSPLIT, $0-17
+// func validUTF8(data *byte, vectors int) bool
+TEXT ·validUTF8(SB), NOSPLIT, $0-17
 	MOVQ           data+0(FP), SI
 	MOVQ           vectors+8(FP), CX
 	VBROADCASTI128 firstHigh<>(SB), Y8
