@@ -27,7 +27,7 @@ def beside_peers(setup: Setup, title: str, workloads: Mapping[str, Workload]) ->
         title,
         ["Workload", "File", "sluice", "DuckDB", "Polars", "Speed-up", "Portable", "Portable over DuckDB"],
         note="sluice is timed as a whole process, its peers by the query alone. The speed-up is over the "
-        "faster peer. Portable is the build without vector instructions, which Arm gets.",
+        "faster peer. Portable is the build without vector instructions.",
     )
     for name, workload in workloads.items():
         contenders = {
