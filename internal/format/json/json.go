@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/format/csv/input"
+	"github.com/sluice/sluice/internal/format/json/blocks"
 	"github.com/sluice/sluice/internal/format/text"
 )
 
@@ -22,7 +23,8 @@ type Format struct {
 	blockSize int
 	rangeSize int64
 
-	pipes input.Pipes
+	pipes    input.Pipes
+	recorded blocks.Budget
 }
 
 // New returns the format for one engine.

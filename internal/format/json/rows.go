@@ -43,7 +43,7 @@ func newRowSink(s *scan, output *arrow.Schema, line int, limit int64) *rowSink {
 	r.corrupt = slices.IndexFunc(s.plan.Needed, func(f arrow.Field) bool { return f.Name == s.corrupt })
 	r.reader = s.spec.NewReader(r.shredder)
 	r.reader.KeepOnly(s.needles)
-	r.reader.KnownUTF8 = s.found != nil && s.found.Broken == 0
+	r.reader.KnownUTF8, r.reader.Replays = s.found != nil && s.found.Broken == 0, s.found != nil
 	if r.reader.Numbered = s.numbered; limit == pushdown.NoLimit {
 		r.limit = math.MaxInt64
 	}

@@ -2,6 +2,7 @@ package json
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,6 +48,7 @@ func (j *Format) open(ctx context.Context, req format.Request, listing bool) (_ 
 		return nil, err
 	}
 	t.spec = blocks.Spec{MultiLine: t.multiLine, BlockSize: j.blockSize, RangeSize: j.rangeSize}
+	t.spec.Recordings.Budget = &j.recorded
 	t.spec.Kept.Dir = req.Settings.Get("sluice.tempDirectory")
 	t.spec.Open = func(ctx context.Context, f format.File) (_ *input.Input, err error) {
 		open := input.Request{File: f, Charset: t.charset, Recode: true}
@@ -72,8 +74,8 @@ func (j *Format) open(ctx context.Context, req format.Request, listing bool) (_ 
 	return t, nil
 }
 
-// Close frees the archives that detection unpacked.
-func (t *table) Close() error { return t.spec.Kept.Close() }
+// Close frees what detection kept.
+func (t *table) Close() error { return errors.Join(t.spec.Kept.Close(), t.spec.Recordings.Close()) }
 
 func (t *table) detection(files []format.File) detect.Request {
 	files = slices.DeleteFunc(slices.Clone(files), func(f format.File) bool { return f.Size == 0 && !f.Pipe })

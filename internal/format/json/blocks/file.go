@@ -24,9 +24,10 @@ type Spec struct {
 	// MultiLine says that rows may span lines, whatever the start of a file suggests.
 	MultiLine bool
 	// BlockSize is how much is parsed at a time, and RangeSize is how much one thread takes.
-	BlockSize int
-	RangeSize int64
-	Kept      Kept
+	BlockSize  int
+	RangeSize  int64
+	Kept       Kept
+	Recordings Recordings
 }
 
 // A Range is some of a file's rows. The zero Range is all of them.

@@ -2,6 +2,7 @@ package blocks
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,8 +19,8 @@ type Reader struct {
 	*tape.Parser
 	// Numbered makes it keep the count that Line needs.
 	Numbered bool
-	// Keeps makes it add the large archives that it reads to those that are kept.
-	Keeps bool
+	// Replays lets it use the recordings in place of parsing.
+	Replays bool
 	// File is the one being read, and Seeks says that a range of it could be read by itself.
 	File  format.File
 	Seeks bool
@@ -28,7 +29,12 @@ type Reader struct {
 	Size int
 
 	sieve
-	spec *Spec
+	spec  *Spec
+	guide tape.Guide
+	// recorder is nil unless it keeps what it finds. translations are into its guide's IDs, by recorder.
+	recorder     *recorder
+	translations map[*recorder][]tape.ID
+
 	in   *input.Input
 	text io.Reader // from where the last block's bytes end
 	// offset is where the block starts in the file's text.
@@ -40,7 +46,13 @@ type Reader struct {
 
 // NewReader returns a reader of what a guide wants.
 func (s *Spec) NewReader(guide tape.Guide) *Reader {
-	return &Reader{Parser: tape.NewParser(guide), spec: s}
+	return &Reader{Parser: tape.NewParser(guide), spec: s, guide: guide, translations: map[*recorder][]tape.ID{}}
+}
+
+// NewKeeper returns a reader that keeps for later ones what it finds, and the text of large archives.
+func (s *Spec) NewKeeper(guide tape.Guide) *Reader {
+	by := &recorder{Guide: guide}
+	return &Reader{Parser: tape.NewParser(by), spec: s, recorder: by}
 }
 
 // Offset says where a place in the block's Data is in the file's text.
@@ -104,7 +116,7 @@ func (r *Reader) Read(ctx context.Context, f format.File, span Range, visit func
 			to.CloseWithError(err)
 		}(r.in.Stream(ctx, r.offset))
 		defer func() { cancel(); _ = ahead.Close(); <-done }()
-		if r.text = ahead; r.Keeps && f.Size > r.spec.RangeSize && f.Size < mostKept {
+		if r.text = ahead; r.recorder != nil && f.Size > r.spec.RangeSize && f.Size < mostKept {
 			var finish func()
 			r.text, finish = r.spec.Kept.tee(f.Path, ahead, r.offset)
 			defer finish()
@@ -116,6 +128,17 @@ func (r *Reader) Read(ctx context.Context, f format.File, span Range, visit func
 		r.offset = span.From
 		fallthrough
 	default:
+		for r.Replays {
+			if ok, err := r.replay(span.Place, span.To); err != nil {
+				return err
+			} else if !ok {
+				break
+			}
+			if err := cmp.Or(ctx.Err(), r.show(visit)); err != nil || r.offset == span.To {
+				return err
+			}
+			span.Place = r.Next
+		}
 		r.text = io.NewSectionReader(r.in.At, r.offset, span.To-r.offset)
 	}
 	return r.parse(ctx, span, visit)
@@ -199,16 +222,23 @@ func (r *Reader) parse(ctx context.Context, span Range, visit func() error) (err
 		if final && span.To == r.in.Size {
 			r.Finish()
 		}
-		r.counted = index.Pad
-		if err := visit(); err != nil || final || len(r.Faults) > 0 && r.Faults[len(r.Faults)-1].Fatal {
+		r.record()
+		if err := r.show(visit); err != nil || final || len(r.Faults) > 0 && r.Faults[len(r.Faults)-1].Fatal {
 			return err
 		}
-		if r.Numbered {
-			r.Line(r.End)
-		}
-		r.offset, place, r.moves = r.offset+int64(r.Size), r.Next, r.moves[:0]
-		carried = copy(r.Buffer(len(tail)), tail)
+		place, carried = r.Next, copy(r.Buffer(len(tail)), tail)
 	}
+}
+
+// show has a block visited, and moves past it.
+func (r *Reader) show(visit func() error) error {
+	r.counted = index.Pad
+	err := visit()
+	if r.Numbered {
+		r.Line(r.End)
+	}
+	r.offset, r.moves = r.offset+int64(r.Size), r.moves[:0]
+	return err
 }
 
 // parseBlock parses n bytes, and returns those that are left for the next block.
@@ -225,8 +255,12 @@ func (r *Reader) parseBlock(n int, place tape.Place, final bool) (tail []byte) {
 		return text[r.Size:n]
 	}
 	r.Size, r.tail = size, append(r.tail[:0], text[size:n]...)
-	r.Parse(r.sift(r.Data[:cap(r.Data)], index.Pad+size), place, true)
+	r.parseSifted()
 	return r.tail
+}
+
+func (r *Reader) parseSifted() {
+	r.Parse(r.sift(r.Data[:cap(r.Data)], index.Pad+r.Size), tape.InLines, true)
 }
 
 // measure returns the size of a block that holds the long row which has begun, and refuses one that is too long.

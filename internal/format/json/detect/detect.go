@@ -149,8 +149,11 @@ type surveyor struct {
 
 func newSurveyor(req *Request) *surveyor {
 	s := &surveyor{Request: req}
-	s.reader = req.Spec.NewReader(s)
-	s.reader.Keeps = req.Keep
+	if req.Keep {
+		s.reader = req.Spec.NewKeeper(s)
+	} else {
+		s.reader = req.Spec.NewReader(s)
+	}
 	s.add(&shape{})
 	return s
 }

@@ -26,8 +26,6 @@ type column struct {
 	// nests is the kind of value that holds its children, or Null if it is a leaf.
 	nests tape.Kind
 
-	// holder is the parent if that is a struct, whose cells are then parallel with this one's.
-	holder *column
 	// items is the first child of a list or a map, whose cells keep in End the place of their first item.
 	items *column
 	// names and needed, for a struct, find the child of a key. Fields that aren't needed are nil.
@@ -36,8 +34,7 @@ type column struct {
 	// id is that of its values, and looseID that of those whose key isn't exactly its name.
 	id, looseID tape.ID
 
-	// cells has the block's values. Those that are missing are zero, or lie past its end.
-	cells []tape.Entry
+	cellStore
 	// chosen are the places in cells of the rows that are still in, and loaded says that vector has them.
 	chosen []uint32
 	loaded bool
@@ -52,6 +49,9 @@ func (s *Shredder) newColumn(f arrow.Field, full arrow.DataType, parent *column,
 	c := &column{Field: f, parent: parent, vector: &convert.Vector{}}
 	c.id, c.looseID = tape.ID(len(s.byID)), tape.ID(len(s.byID)+1)
 	s.byID, s.columns = append(s.byID, c, c), append(s.columns, c)
+	if c.count, c.opens = new(int), 1; parent != nil && parent.names != nil {
+		c.count, c.opens = parent.count, 0
+	}
 	if parent != nil {
 		if c.path, c.top = parent.path+step, parent.top; parent.parent == nil {
 			c.path, c.top = f.Name, f.Name
@@ -64,7 +64,7 @@ func (s *Shredder) newColumn(f arrow.Field, full arrow.DataType, parent *column,
 		for _, f := range t.Fields() {
 			place, _ := c.names.Find(f.Name)
 			child := s.newColumn(f, all[place].Type, c, "."+f.Name)
-			child.holder, c.needed[place], c.children = c, child, append(c.children, child)
+			c.needed[place], c.children = child, append(c.children, child)
 		}
 	case *arrow.MapType:
 		c.nests, c.items = tape.Object, s.newColumn(t.KeyField(), full.(*arrow.MapType).KeyType(), c, keysStep)
@@ -79,6 +79,9 @@ func (s *Shredder) newColumn(f arrow.Field, full arrow.DataType, parent *column,
 			}
 		})
 		c.isVariant = sparktype.IsVariant(f)
+	}
+	if c.itemCount, c.holdsItems = c.count, repeated; c.items != nil {
+		c.itemCount, c.holdsItems = c.items.count, c.nests
 	}
 	return c
 }
@@ -132,74 +135,4 @@ func (s *Shredder) Element(array tape.ID) tape.ID {
 		return c.items.id
 	}
 	return tape.Skip
-}
-
-// sort hands out entries to their columns, up to a number of rows, and returns those that are left.
-func (s *Shredder) sort(entries []tape.Entry, rows int) []tape.Entry {
-	byID := s.byID
-	for i := 0; i < len(entries); i++ {
-		e := entries[i]
-		c := byID[e.ID()]
-		if holder := c.holder; holder == nil {
-			if e.ID() == tape.Row && len(c.cells) == rows {
-				return entries[i:]
-			}
-		} else if place := len(holder.cells) - 1; len(c.cells) < place {
-			c.pad(place)
-		} else if len(c.cells) > place && !c.yieldsTo(e) {
-			for i+1 < len(entries) && byID[entries[i+1].ID()].isWithin(c) {
-				i++
-			}
-			continue
-		}
-		if c.items != nil && e.Kind() == c.nests {
-			e.End = uint32(len(c.items.cells))
-		}
-		c.cells = append(c.cells, e)
-	}
-	return nil
-}
-
-func (c *column) pad(size int) {
-	if len(c.cells) < size {
-		c.cells = append(c.cells, make([]tape.Entry, size-len(c.cells))...)
-	}
-}
-
-// yieldsTo settles a second value for one field. An exact key wins over a loose one, and a tie is bad.
-func (c *column) yieldsTo(e tape.Entry) bool {
-	last := len(c.cells) - 1
-	had := c.cells[last]
-	if had.ID() == c.id && e.ID() == c.looseID {
-		return false
-	}
-	if c.truncate(last); had.ID() != e.ID() {
-		return true
-	}
-	c.cells = append(c.cells, e.As(repeated))
-	return false
-}
-
-// truncate drops the cells from a place on, and all that they hold.
-func (c *column) truncate(place int) {
-	if place >= len(c.cells) {
-		return
-	}
-	inner := place
-	if c.items != nil {
-		inner = len(c.items.cells)
-		for _, e := range c.cells[place:] {
-			if e.Kind() == c.nests {
-				inner = min(inner, int(e.End))
-			}
-		}
-	}
-	for _, child := range c.children {
-		child.truncate(inner)
-	}
-	c.cells = c.cells[:place]
-}
-
-func (c *column) isWithin(outer *column) bool {
-	return c.parent != nil && (c.parent == outer || c.parent.isWithin(outer))
 }

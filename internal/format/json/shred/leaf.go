@@ -69,21 +69,14 @@ func (s *Shredder) convert(c *column, rough bool) (escaped bool) {
 		asIs |= 1 << tape.Escaped
 	}
 	var kinds uint
-	s.unfit = s.unfit[:0]
-	for i, place := range c.chosen {
-		e := c.cells[place]
-		kind := e.Kind()
-		kinds |= 1 << (kind & 15)
-		switch {
-		case asIs>>(kind&15)&1 != 0:
-			spans[i] = index.Span{Start: e.Start, End: e.End}
-		case kind == tape.Null:
-			spans[i], v.Status[i] = index.Missing, convert.Null
-		case kind.IsString() || isText && kind != repeated:
+	s.odd, s.unfit = sized(s.odd, len(c.chosen)), s.unfit[:0]
+	kinds, s.odd = gather(spans, v.Status, s.odd, c.cells, c.chosen, asIs|1<<tape.Null)
+	for _, i := range s.odd {
+		if e := c.cells[c.chosen[i]]; e.Kind().IsString() || isText && e.Kind() != repeated {
 			start := len(b.Data)
 			b.Data = b.AppendText(b.Data, e)
 			spans[i] = index.Span{Start: uint32(start), End: uint32(len(b.Data))}
-		default:
+		} else {
 			spans[i], s.unfit = index.Missing, append(s.unfit, i)
 		}
 	}
@@ -107,11 +100,27 @@ func (s *Shredder) convert(c *column, rough bool) (escaped bool) {
 	}
 	for _, i := range s.unfit {
 		if c.kind != convert.Void {
-			v.Mark(i, convert.Bad)
+			v.Mark(int(i), convert.Bad)
 		}
 	}
 	s.Converted += int64(len(spans))
 	return rough && kinds&(1<<tape.Escaped) != 0
+}
+
+// gather finds the spans of the chosen cells, and marks the nulls. It returns a bit for each kind that
+// it met, and the places of those that aren't plain. Kinds come in any order, so it has no branch on them.
+func gather(spans []index.Span, status []uint8, odd []uint32, cells []tape.Entry, chosen []uint32, plain uint) (kinds uint, _ []uint32) {
+	spans, status = spans[:len(chosen)], status[:len(chosen)]
+	missing, n := index.Missing.Start, uint(0)
+	for i, place := range chosen {
+		e := cells[place]
+		kind := e.Kind() & 15
+		null := -((uint32(kind) - 1) >> 31) // all ones, or none
+		spans[i] = index.Span{Start: e.Start&^null | missing&null, End: e.End&^null | missing&null}
+		status[i], odd[n] = convert.Null&uint8(null), uint32(i)
+		kinds, n = kinds|1<<kind, n+^plain>>kind&1
+	}
+	return kinds, odd[:n]
 }
 
 // requote gives back its quotes to a string in a VARIANT, unless it holds JSON, as those that are written do.

@@ -38,13 +38,17 @@ func (s *Shredder) load(c *column, chosen []uint32) {
 		return
 	}
 	v := c.resetVector()
-	for i, place := range chosen {
-		if kind := c.cells[place].Kind(); kind == tape.Null {
-			v.Mark(i, convert.Null)
-		} else if kind != c.nests {
-			v.Mark(i, convert.Bad)
-		}
+	var statuses [16]uint8 // by kind, so that nulls cost no branch
+	for kind := range statuses {
+		statuses[kind] = convert.Bad
 	}
+	statuses[tape.Null], statuses[c.nests] = convert.Null, convert.Good
+	seen := convert.Good
+	for i, place := range chosen {
+		status := statuses[c.cells[place].Kind()&15]
+		v.Status[i], seen = status, seen|status
+	}
+	v.Seen = seen
 	if c.items != nil {
 		chosen = c.chooseItems()
 	}
@@ -65,28 +69,32 @@ func (c *column) resetVector() *convert.Vector {
 	return v
 }
 
-// complete gives a field, and the structs around it, the cells that the last rows lack.
-func (c *column) complete() {
-	if c.holder != nil {
-		c.holder.complete()
-		c.pad(len(c.holder.cells))
-	}
-}
-
 // sized leaves the spare capacity that the kernels of package convert need.
 func sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n+spare)[:n] }
 
 const spare = 8
 
+func everyPlace(places []uint32, n int) []uint32 {
+	places = sized(places, n)
+	for i := range places {
+		places[i] = uint32(i)
+	}
+	return places
+}
+
 func (c *column) chooseItems() []uint32 {
 	c.bounds = sized(c.bounds, len(c.cells)+1)
-	next := uint32(len(c.items.cells))
-	c.bounds[len(c.cells)] = next
-	for i, e := range slices.Backward(c.cells) {
-		if e.Kind() == c.nests {
+	next, bounds, nests := uint32(*c.itemCount), c.bounds, c.nests
+	bounds[len(c.cells)] = next
+	for i := len(c.cells) - 1; i >= 0; i-- {
+		if e := c.cells[i]; e.Kind() == nests {
 			next = e.End
 		}
-		c.bounds[i] = next
+		bounds[i] = next
+	}
+	if len(c.chosen) == len(c.cells) {
+		c.chosenItems = everyPlace(c.chosenItems, *c.itemCount)
+		return c.chosenItems
 	}
 	items := c.chosenItems[:0]
 	for _, place := range c.chosen {
@@ -148,8 +156,8 @@ func (s *Shredder) append(c *column) (size int) {
 		}
 		end := c.offsets[len(c.offsets)-1]
 		for i, place := range c.chosen {
-			if c.vector.Status[i] == convert.Good {
-				end += int32(c.bounds[place+1] - c.bounds[place])
+			if size := int32(c.bounds[place+1] - c.bounds[place]); c.vector.Status[i] != convert.Bad { // a null has none
+				end += size
 			}
 			c.offsets = append(c.offsets, end)
 		}

@@ -49,10 +49,10 @@ type Shredder struct {
 	// rows are the places in the root's cells of the rows that are still in.
 	rows []uint32
 
-	places  []uint32
-	spans   []index.Span
-	unfit   []int
-	misfits []Misfit
+	places     []uint32
+	spans      []index.Span
+	odd, unfit []uint32
+	misfits    []Misfit
 }
 
 // New returns a shredder for types that [CheckType] allows.
@@ -68,15 +68,10 @@ func New(plan Plan) *Shredder {
 // takes fewer of a wide table, whose rows may be short and yet have a cell in every column.
 func (s *Shredder) Take(b *tape.Block, entries []tape.Entry, most int64) (rest []tape.Entry) {
 	const maxCells = 1 << 20
-	for _, c := range s.columns {
-		c.cells, c.loaded = c.cells[:0], false
-	}
 	s.block = b
 	rest = s.sort(entries, int(min(most, int64(maxCells/len(s.columns)+1))))
-	s.rows = sized(s.rows, len(s.root.cells))
-	for i := range s.rows {
-		s.rows[i] = uint32(i)
-	}
+	s.root.complete()
+	s.rows = everyPlace(s.rows, len(s.root.cells))
 	return rest
 }
 

@@ -76,10 +76,10 @@ TEXT ·followAVX2(SB), NOSPLIT, $64-68
 	SPLAT($0x89, X11, Y11) // and 9 to this
 	SPLAT($0x2e, X12, Y12) // .
 	SPLAT($0x3a, X13, Y13) // :
-	SPLAT($0x75, X15, Y15) // u
-	VPXOR Y14, Y14, Y14
+	VMOVDQU ·vectors+vectorSet_lettersByLow(SB), Y15
+	VPXOR   Y14, Y14, Y14
 
-	// The first makes a letter small. Y7 then takes a to the least signed byte, and f to the second.
+	// The first is a space, and makes a letter small. Y7 then takes a to the least signed byte, and f to the second.
 	SPLAT($0x20, X1, Y1)
 	VMOVDQU Y1, 0(SP)
 	SPLAT($0x85, X1, Y1)
@@ -109,6 +109,8 @@ try:
 matched:
 	CMPQ    step_follows(DX), $const_nothingFollows
 	JEQ     opening
+
+value:
 	MOVBLZX (SI)(R11*1), R14
 	CMPL    R14, $0x22
 	JNE     bare
@@ -127,14 +129,15 @@ chunk:
 	VPOR      Y3, Y4, Y3
 	VPMOVMSKB Y3, CX
 	VPOR      Y1, Y14, Y14
+	BLSMSKL   AX, R14
+	TESTL     R14, CX
+	JNZ       escapes
+	TESTL     AX, AX
+	JZ        nextChunk
 
-marks:
-	BLSMSKL AX, R14
-	TESTL   R14, CX
-	JNZ     escape
-	TZCNTL  AX, AX
-	JCS     nextChunk
-	LEAQ    (BX)(AX*1), CX
+closed:
+	TZCNTL AX, AX
+	LEAQ   (BX)(AX*1), CX
 	FINISH(1, stringVaries, stringChanged)
 
 nextChunk:
@@ -154,36 +157,64 @@ opening:
 	XORL R12, R12
 	EMIT
 
-escape:
-	TZCNTL  CX, R14
-	ADDQ    BX, R14
-	ADDQ    SI, R14
-	CMPB    (R14), $0x5c
-	JNE     other
-	MOVBLZX 1(R14), R15
-	CMPL    R15, $0x75 // u
-	JEQ     unicode
-	LEAQ    ·escapes(SB), R13
-	CMPB    (R13)(R15*1), $0
-	JEQ     other
-	MOVL    $const_Escaped, R15
-	CMPL    R12, R15
-	CMOVLLT R15, R12
+	// From its first backslash on, a string is checked with no branch for each escape. R13 is 1 if the
+	// chunk's first byte is escaped. R12 is Escaped until a \u has come.
+escapes:
+	MOVL $const_Escaped, R12
+	XORL R13, R13
 
-	// Neither the backslash nor the byte after it is a mark, though that byte may be in the next chunk.
-	BLSIL CX, R14
-	JMI   straddles
-	LEAL  (R14)(R14*2), R14
-	ANDNL AX, R14, AX
-	ANDNL CX, R14, CX
-	JMP   marks
+escapedChunk:
+	// A subtraction runs along each row of backslashes, and tells those that start an escape: CX.
+	VPCMPEQB  Y1, Y6, Y3
+	VPMOVMSKB Y3, CX
+	ANDNL     CX, R13, CX
+	LEAL      (CX)(CX*1), R14
+	ORL       $0xaaaaaaaa, R14
+	SUBL      CX, R14
+	XORL      $0xaaaaaaaa, R14
+	ANDL      R14, CX
+	LEAL      (R13)(CX*2), R14
+	MOVL      CX, R13
+	SHRL      $31, R13
 
-straddles:
-	ADDQ $33, BX
-	JMP  chunk
+	// AX keeps the quotes that aren't escaped, and CX the escapes before the first, less those of one letter.
+	ANDNL     AX, R14, AX
+	BLSMSKL   AX, R15
+	VPMOVMSKB Y4, R14
+	TESTL     R14, R15
+	JNZ       other
+	ANDL      R15, CX
+	VMOVDQU   1(SI)(BX*1), Y1
+	VPSRLW    $4, Y1, Y2
+	VPAND     ·vectors+vectorSet_lowNibble(SB), Y2, Y2
+	VMOVDQU   ·vectors+vectorSet_lettersByHigh(SB), Y3
+	VPSHUFB   Y2, Y3, Y2
+	VPSHUFB   Y1, Y15, Y3
+	VPAND     Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQB  Y2, Y3, Y2
+	VPMOVMSKB Y2, R14
+	ANDL      R14, CX
 
-	// One \u seldom comes alone, so all of the chunk's that have four hex digits stop being marks at once.
+	// One \u seldom comes alone, so every chunk after one is checked for them.
+	LEAL -const_Escaped(R12), R14
+	ORL  CX, R14
+	JNZ  unicode
+
+checked:
+	TESTL     AX, AX
+	JNZ       closed
+	ADDQ      $32, BX
+	VMOVDQU   (SI)(BX*1), Y1
+	VPCMPEQB  Y1, Y5, Y2
+	VPMOVMSKB Y2, AX
+	VPMINUB   Y1, Y7, Y4
+	VPCMPEQB  Y1, Y4, Y4
+	VPOR      Y1, Y14, Y14
+	JMP       escapedChunk
+
 unicode:
+	MOVL      $const_Unicode, R12
 	NOTHEX(2, R14)
 	NOTHEX(5, R15)
 	SHLQ      $3, R15
@@ -194,43 +225,69 @@ unicode:
 	MOVQ      R14, R15
 	SHRQ      $2, R15
 	ORQ       R15, R14
-	VPCMPEQB  Y1, Y6, Y3
-	VPCMPEQB  1(SI)(BX*1), Y15, Y2
-	VPAND     Y2, Y3, Y2
+	VPCMPEQB  ·vectors+vectorSet_u(SB), Y1, Y2
 	VPMOVMSKB Y2, R15
 	ANDNL     R15, R14, R15
-	BLSIL     CX, R14
-	TESTL     R14, R15
-	JZ        other
 	ANDNL     CX, R15, CX
-	MOVL      $const_Unicode, R12
-	JMP       marks
+	JZ        checked
+	JMP       other
 
-	// This is the twin of bucketOf.
+	// This is the twin of bucketOf. AX is where the colon is.
 hashed:
 	MOVQ      state_table(R9), DX
 	TESTQ     DX, DX
 	JZ        done
 	VPCMPEQB  Y0, Y13, Y1
 	VPMOVMSKB Y1, AX
+	VPCMPEQB  0(SP), Y0, Y1
+	VPMOVMSKB Y1, R13
+	BLSMSKL   AX, CX
+	ORL       CX, R13
 	TZCNTL    AX, AX
-	XORL      CX, CX
-	MOVL      AX, BX
-	SUBL      $8, BX
-	CMOVLLT   CX, BX
-	ADDQ      R8, BX
-	SHLL      $3, AX
-	CMPL      AX, $64
-	MOVL      $64, CX
-	CMOVLHI   CX, AX
-	BZHIQ     AX, (SI)(BX*1), AX
-	MOVQ      $const_golden, CX
-	IMULQ     CX, AX
-	SHRQ      $(64-const_tableBits), AX
-	MOVQ      table_buckets(DX)(AX*8), DX
-	TESTQ     DX, DX
-	JNZ       try
-	JMP       done
+	JCS       farColon
+
+bucket:
+	XORL    CX, CX
+	MOVL    AX, BX
+	SUBL    $8, BX
+	CMOVLLT CX, BX
+	MOVL    AX, CX
+	SUBL    BX, CX
+	SHLL    $3, CX
+	ADDQ    R8, BX
+	BZHIQ   CX, (SI)(BX*1), BX
+	BZHIQ   CX, (SI)(R8*1), CX
+	ROLQ    $const_rotation, CX
+	XORQ    CX, BX
+	ADDQ    BX, AX
+	MOVQ    $const_golden, CX
+	IMULQ   CX, AX
+	SHRQ    $(64-const_tableBits), AX
+	MOVQ    table_buckets(DX)(AX*8), DX
+	TESTQ   DX, DX
+	JZ      done
+
+	// A scalar mostly starts after the colon and its spaces. Reading it from there, behind a branch,
+	// needn't wait for the step to be found.
+	NOTL      R13
+	TZCNTL    R13, R13
+	JCS       try
+	VPCMPEQB  step_head(DX), Y0, Y1
+	VPMOVMSKB Y1, AX
+	ORL       step_ignored(DX), AX
+	INCL      AX
+	JNZ       other
+	CMPQ      R13, step_text+8(DX)
+	JNE       try
+	LEAQ      (R8)(R13*1), R11
+	JMP       value
+
+farColon:
+	VPCMPEQB  32(SI)(R8*1), Y13, Y1
+	VPMOVMSKB Y1, AX
+	TZCNTL    AX, AX
+	ADDL      $32, AX
+	JMP       bucket
 
 bare:
 	CMPQ step_follows(DX), $const_keyFollows

@@ -17,6 +17,7 @@ type Parser struct {
 	// line, value and item are the rows of each place, and array is what holds item.
 	line, value, item, array *node
 	nodes, steps, tables     int
+	parsed, nextWatch        int // in bytes
 
 	// What follows is about the text being parsed.
 	text    []byte // Data, with the zeros after it
@@ -49,11 +50,17 @@ func (p *Parser) Parse(n int, from Place, final bool) {
 	clear(p.text[p.limit:])
 
 	s := [...]*state{&p.line.after, &p.value.after, &p.array.inArray, &p.item.after}[from]
+	watched := p.isWatchDue(n)
 	for at := index.Pad; s != nil; {
 		p.Entries = slices.Grow(p.Entries, 64)
 		if s.first != nil || s.table != nil {
 			var high bool
-			if s, at, p.Entries, high = follow(s, p.text, at, p.Entries); high {
+			if watched {
+				s, at, p.Entries, high = walk(s, p.text, at, p.Entries, p.watch)
+			} else {
+				s, at, p.Entries, high = follow(s, p.text, at, p.Entries)
+			}
+			if high {
 				p.seen = highBits
 			}
 			if len(p.Entries) == cap(p.Entries) {

@@ -1,17 +1,12 @@
 package tape
 
-import (
-	"bytes"
-	"encoding/binary"
-)
-
 // These bound what a parser remembers. Past them it is slower, and no less right.
 const (
 	maxNodes      = 1 << 15 // that aren't wanted
 	maxSteps      = 1 << 17
 	maxListed     = 8 // from one state, past which they go in a table
-	maxHashed     = 4 << tableBits
-	maxTables     = 1 << 11
+	maxHashed     = 2 << tableBits
+	maxTables     = 1 << 10
 	maxStepSize   = 512
 	maxOpaqueKeys = 256 // that are told apart in an object that isn't wanted
 )
@@ -52,21 +47,10 @@ type state struct {
 	steps uint8
 	// table, unless it is nil, has the steps in place of first.
 	table *table
-}
 
-// A table has the steps of states that lead to many keys.
-type table struct {
-	buckets [1 << tableBits]*step
-	steps   int
-}
-
-const tableBits, golden = 9, 0x1e3779b97f4a7c15
-
-// bucketOf hashes up to eight bytes before the first colon of the next 32, which end the next key.
-func bucketOf(text []byte) uint64 {
-	before, _, _ := bytes.Cut(text[:32], []byte(":"))
-	word := binary.LittleEndian.Uint64(text[max(len(before)-8, 0):]) &^ (^uint64(0) << (8 * len(before)))
-	return word * golden >> (64 - tableBits)
+	// last is the step to a key that was last seen to be taken. changes counts how often it was another.
+	last           *step
+	taken, changes int
 }
 
 // stepsAt returns the first of the steps that some text might start with.
@@ -75,18 +59,6 @@ func (s *state) stepsAt(text []byte) *step {
 		return s.table.buckets[bucketOf(text)]
 	}
 	return s.first
-}
-
-// tableFor gives one table to the states after an object's members, since the same may follow each.
-func (p *Parser) tableFor(s *state) *table {
-	holder := s.node.within
-	if s.phase != afterValue || holder == nil || holder.phase != inObject {
-		return new(table)
-	}
-	if holder.node.afterMembers == nil {
-		holder.node.afterMembers = new(table)
-	}
-	return holder.node.afterMembers
 }
 
 // A value of the size before earns a step 1, and one of another size costs it surprise.
@@ -113,6 +85,7 @@ type step struct {
 	text         string
 	to           *state
 	other        *step // to try if this one doesn't match
+	keyed        bool  // its text alone decides its bucket
 }
 
 func newNode(id ID, within *state) *node {
@@ -187,25 +160,21 @@ func (p *Parser) learn(from *state, text []byte, n *node, kind Kind, to *state) 
 	if n.passing || from.node.passing || len(text) > maxStepSize || p.steps == maxSteps {
 		return
 	}
-	if from.steps == maxListed && from.table == nil {
-		if p.tables == maxTables {
-			return
-		}
-		p.tables++
-		from.first, from.table = nil, p.tableFor(from)
+	if from.steps == maxListed && !p.giveTable(from) {
+		return
 	}
-	last := &from.first
+	keyed, last := isKeyed(text), &from.first
 	if from.table != nil {
-		if last = &from.table.buckets[bucketOf(text[:cap(text)])]; from.table.steps == maxHashed {
+		if last = from.table.chainOf(text, keyed); last == nil {
 			return
 		}
 	}
-	for ; *last != nil; last = &(*last).other {
+	for ; *last != nil && (from.table == nil || (*last).keyed == keyed); last = &(*last).other {
 		if (*last).text == string(text) {
 			return
 		}
 	}
-	s := &step{text: string(text), ignored: ^uint32(0) << len(text), to: to, size: -1, steady: patience}
+	s := &step{text: string(text), ignored: ^uint32(0) << len(text), to: to, size: -1, steady: patience, keyed: keyed}
 	copy(s.head[:], text)
 	if kind == Object || kind == Array {
 		s.follows, s.tag = nothingFollows, uint32(kind)
@@ -215,11 +184,10 @@ func (p *Parser) learn(from *state, text []byte, n *node, kind Kind, to *state) 
 	if n.id != Skip {
 		s.stride, s.tag = entrySize, s.tag|tagOf(n.id, 0)
 	}
-	*last = s
 	if p.steps++; from.table != nil {
-		from.table.steps++
+		from.table.add(s, last)
 	} else {
-		from.steps++
+		*last, from.steps = s, from.steps+1
 	}
 }
 
@@ -227,6 +195,11 @@ func (p *Parser) learn(from *state, text []byte, n *node, kind Kind, to *state) 
 // grows. It stops before a step that it doesn't know or whose value is flawed. high says that some
 // string may not be ASCII.
 func followPortable(s *state, data []byte, at int, out []Entry) (_ *state, end int, entries []Entry, high bool) {
+	return walk(s, data, at, out, nil)
+}
+
+// walk is followPortable, and shows each step that it takes to watch, unless that is nil.
+func walk(s *state, data []byte, at int, out []Entry, watch func(*state, *step)) (_ *state, end int, entries []Entry, high bool) {
 	var seen uint64
 	for next := s.stepsAt(data[at:]); next != nil && len(out) < cap(out); {
 		start := at + len(next.text)
@@ -245,6 +218,9 @@ func followPortable(s *state, data []byte, at int, out []Entry) (_ *state, end i
 		}
 		if next.stride != 0 {
 			out = append(out, e)
+		}
+		if watch != nil {
+			watch(s, next)
 		}
 		s, at = next.to, after
 		next = s.stepsAt(data[at:])

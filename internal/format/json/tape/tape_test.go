@@ -55,6 +55,12 @@ func TestKernelsAgreeWithTheGeneralParser(t *testing.T) {
 		}
 	}
 	spell("", "-01.e+/", 4)
+	for pad := range 40 {
+		for c := range 256 {
+			values = append(values, `"\n`+strings.Repeat("x", pad)+`\`+string([]byte{byte(c)})+`0041"`)
+		}
+		values = append(values, `"`+strings.Repeat(`\`, pad)+`"`, `"x`+strings.Repeat(`\`, 30+pad)+`","z":"\u00e9"`)
+	}
 	values = append(values, "true", "false", "null", "tru", "fals", "falsy", "nul", "trux", "frue", "talse", "NaN", "-Infinity", "-0.0e-0", "1E5", "1e,", "0:", "{}", "[]", " 1")
 	for pad := range 70 {
 		values = append(values, "1"+strings.Repeat("0", pad), "-0."+strings.Repeat("5", pad))
@@ -72,12 +78,16 @@ func TestKernelsAgreeWithTheGeneralParser(t *testing.T) {
 		general := NewParser(everything{})
 		general.steps = maxSteps
 		csvtest.Paths(func(path string) {
-			p := NewParser(everything{})
+			listed, hashed := NewParser(everything{}), NewParser(everything{})
+			parse(hashed, sparse(100))
+			hashed.giveTable(&hashed.line.inObject)
 			for _, line := range lines {
 				text := lesson + lesson + line
 				parse(general, text)
-				if parse(p, text); !slices.Equal(p.Entries, general.Entries) || !slices.Equal(p.Faults, general.Faults) {
-					t.Fatalf("%s, %q: got %v %v, want %v %v", path, line, p.Entries, p.Faults, general.Entries, general.Faults)
+				for _, p := range []*Parser{listed, hashed} {
+					if parse(p, text); !slices.Equal(p.Entries, general.Entries) || !slices.Equal(p.Faults, general.Faults) {
+						t.Fatalf("%s, %q: got %v %v, want %v %v", path, line, p.Entries, p.Faults, general.Entries, general.Faults)
+					}
 				}
 			}
 		})
@@ -110,6 +120,36 @@ func FuzzKernels(f *testing.F) {
 	})
 }
 
+func TestUnescapingAgreesWithTheStandardLibrary(t *testing.T) {
+	var texts []string
+	for unit := 0; unit < 1<<16; unit += 8 {
+		var text strings.Builder
+		for n := range 8 {
+			fmt.Fprintf(&text, [...]string{`\u%04x`, `\u%04X `, `\\\u%04x`}[(unit/8+n)%3], unit+n)
+		}
+		texts = append(texts, text.String())
+	}
+	for seed := range 5000 {
+		r, text := csvtest.Seeded(seed), ""
+		pieces := []string{`\\`, `\"`, "u", "n", `\/`, `\b\f`, `\n`, `\r\t`, "é", "ud83d", "plain text, ", `\u0041`, `\u00e9`, `\u6771`, `\ud83d\ude00`, `\ud83d`, `\uDE00`}
+		for pieces = pieces[:1+r.IntN(len(pieces))]; r.IntN(30) > 0; {
+			text += csvtest.Pick(r, pieces...)
+		}
+		texts = append(texts, text)
+	}
+	csvtest.Paths(func(path string) {
+		p := NewParser(everything{})
+		for _, text := range texts {
+			var want string
+			err := json.Unmarshal([]byte(`"`+text+`"`), &want)
+			parse(p, `{"a":"`+text+`","skip":"\ud83d\u00e9"}`)
+			if err != nil || len(p.Entries) != 2 || string(p.AppendText([]byte("x"), p.Entries[1])) != "x"+want {
+				t.Fatalf("%s: %s doesn't give %q (%v)", path, text, want, err)
+			}
+		}
+	})
+}
+
 func events(rows int) string {
 	r := csvtest.Seeded(1)
 	var text strings.Builder
@@ -128,7 +168,7 @@ func sparse(rows int) string {
 	for range rows {
 		text.WriteString(`{"id":1`)
 		for _, n := range r.Perm(40)[:6] {
-			fmt.Fprintf(&text, `,"%s%d":%d`, strings.Repeat("k", n), n, r.IntN(1000))
+			fmt.Fprintf(&text, `,"%s%d":%d`, strings.Repeat("k", 2*n), n, r.IntN(1000))
 		}
 		text.WriteString("}\n")
 	}
@@ -145,6 +185,23 @@ func TestAKernelTakesEveryStepThatItKnows(t *testing.T) {
 			t.Errorf("%s: it stopped at byte %d of %d, with %d entries of %d", path, end-index.Pad, len(text), len(entries), len(p.Entries))
 		}
 	})
+}
+
+// The elements of a list must not be hashed with the key after them, or each would be a new step.
+func TestKeysInNoFixedOrderGetATableOfFewSteps(t *testing.T) {
+	r, p := csvtest.Seeded(3), NewParser(everything{})
+	for range 4 {
+		var text strings.Builder
+		for range 2000 {
+			members := []string{`"a": 1`, `"b": "x"`, `"c": null`, fmt.Sprintf(`"d": [%d, %d]`, r.Int(), r.Int())}
+			r.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
+			fmt.Fprintf(&text, "{%s}\n", strings.Join(members, ", "))
+		}
+		parse(p, text.String())
+	}
+	if p.line.inObject.table == nil || p.line.members["d"].element.after.table == nil || p.steps > 60 || len(p.Entries) != 7*2000 {
+		t.Errorf("got %d tables, %d steps and %d entries", p.tables, p.steps, len(p.Entries))
+	}
 }
 
 func TestKeysThatAreDataTakeBoundedMemory(t *testing.T) {
@@ -169,6 +226,19 @@ func BenchmarkParse(b *testing.B) {
 			b.SetBytes(int64(len(text)))
 			for parse(p, text); b.Loop(); {
 				p.Parse(len(text), InLines, true)
+			}
+		})
+	}
+}
+
+func BenchmarkUnescape(b *testing.B) {
+	for name, piece := range map[string]string{"short": `a \"quoted\" line\n`, "unicode": `\u043c\u0438\u0440 \u6771\u4eac`} {
+		csvtest.Bench(b, name, func(b *testing.B) {
+			p := NewParser(everything{})
+			parse(p, `{"a":"`+strings.Repeat(piece, 20)+`"}`)
+			b.SetBytes(int64(20 * len(piece)))
+			for value := []byte{}; b.Loop(); {
+				value = p.AppendText(value[:0], p.Entries[1])
 			}
 		})
 	}

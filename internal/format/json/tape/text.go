@@ -13,17 +13,42 @@ import (
 // ShortEscapes are the characters that a backslash and one letter may stand for.
 const ShortEscapes = "\"\\/\b\f\n\r\t"
 
+// unescapeSlack is how far past a string, and past its value, a kernel may go.
+const unescapeSlack = 40
+
 // AppendUnescaped appends the value of a string that a parser has accepted, given without its quotes
 // where it lies in a block. Half of a surrogate pair becomes U+FFFD.
 func AppendUnescaped(dst, text []byte) []byte {
 	size, to := len(text), len(dst)
-	dst, text = slices.Grow(dst, size+8)[:to+size+8], text[:size+8]
-	for at := 0; ; {
+	dst, text = slices.Grow(dst, size+unescapeSlack)[:to+size+unescapeSlack], text[:size+unescapeSlack]
+	for at := 0; at < size; {
+		read, written := unescape(dst[to:], text[at:], size-at)
+		at, to = at+read, to+written
+		for more := at < size; more; more = at < size && startsWithSurrogate(text[at:]) {
+			first, r := codeUnit(text[at:]), utf8.RuneError
+			if at += 6; startsWithSurrogate(text[at:]) {
+				if r = utf16.DecodeRune(first, codeUnit(text[at:])); r != utf8.RuneError {
+					at += 6
+				}
+			}
+			to += utf8.EncodeRune(dst[to:], r)
+		}
+	}
+	return dst[:to]
+}
+
+func startsWithSurrogate(text []byte) bool {
+	return text[0] == '\\' && text[1] == 'u' && utf16.IsSurrogate(codeUnit(text))
+}
+
+// unescapePortable writes the value of text[:size], up to the first escape that is a surrogate.
+func unescapePortable(dst, text []byte, size int) (read, written int) {
+	for at, to := 0, 0; ; {
 		word := binary.LittleEndian.Uint64(text[at:])
 		binary.LittleEndian.PutUint64(dst[to:], word)
 		plain := bits.TrailingZeros64(equal(word, '\\')) / 8
 		if at+plain >= size {
-			return dst[:to+size-at]
+			return size, to + size - at
 		}
 		if plain == 8 { // a branch, so that the next load needn't wait for this one
 			at, to = at+8, to+8
@@ -35,22 +60,20 @@ func AppendUnescaped(dst, text []byte) []byte {
 				at, to = at+2, to+1
 				continue
 			}
-			r := codeUnit(text[at:])
-			if at += 6; r >= 0x80 && r < 0x800 {
+			switch r := codeUnit(text[at:]); {
+			case r < 0x80:
+				dst[to] = byte(r)
+				to++
+			case r < 0x800:
 				binary.LittleEndian.PutUint16(dst[to:], uint16(0x80c0|r>>6|r&0x3f<<8))
 				to += 2
-				continue
-			} else if r >= 0x800 && !utf16.IsSurrogate(r) {
+			case utf16.IsSurrogate(r):
+				return at, to
+			default:
 				binary.LittleEndian.PutUint32(dst[to:], uint32(0x8080e0|r>>12|r>>6&0x3f<<8|r&0x3f<<16))
 				to += 3
-				continue
 			}
-			if utf16.IsSurrogate(r) && text[at] == '\\' && text[at+1] == 'u' {
-				if r = utf16.DecodeRune(r, codeUnit(text[at:])); r != utf8.RuneError {
-					at += 6
-				}
-			}
-			to += utf8.EncodeRune(dst[to:], r)
+			at += 6
 		}
 	}
 }
@@ -93,7 +116,7 @@ func (b *Block) AppendText(dst []byte, e Entry) []byte {
 			} else {
 				dst = appendScalar(dst, data[at:end], kind, true)
 			}
-			at = end - 1
+			at = max(at, end-1)
 		}
 	}
 }
