@@ -19,6 +19,7 @@ from bench.timing import Setup, Table, cores, output_of
 PARTS = {
     "csv": "bench.csv_files:queries",
     "json": "bench.json_files:run",
+    "json-shapes": "bench.json_files:shapes",
     "unfavourable": "bench.csv_files:unfavourable",
     "gzip": "bench.csv_files:compressed",
     "output": "bench.csv_files:output",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from bench.csv_files import beside_peers
+from bench.json_shapes import HARD
 from bench.timing import Setup, Table, race, ratio, seconds
 from bench.workloads import JSON
 
@@ -21,4 +22,10 @@ def run(setup: Setup) -> Iterator[Table]:
             }
             times = race(contenders, setup.rounds)
             table.rows.append([name, *map(seconds, times.values()), ratio(times["false"], times["true"])])
+    yield table
+
+
+def shapes(setup: Setup) -> Iterator[Table]:
+    table = beside_peers(setup, "JSON in hard shapes", HARD)
+    table.chart.clear()
     yield table

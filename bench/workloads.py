@@ -53,6 +53,8 @@ class Workload:
             table = polars.scan_parquet(path)
         elif self.file.ending == "jsonl":
             table = polars.scan_ndjson(path)
+        elif self.file.ending == "json":
+            table = polars.read_json(path).lazy()
         else:
             schema = {name: POLARS_TYPES[kind] for name, kind in types.items()}
             instants = polars.col([name for name, kind in types.items() if kind == "TIMESTAMP"])

@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -63,9 +64,16 @@ func must(tb testing.TB, err error) {
 	}
 }
 
+var packers = sync.Pool{New: func() any {
+	w, _ := gzip.NewWriterLevel(nil, gzip.NoCompression)
+	return w
+}}
+
 func gzipped(text string) string {
 	var packed bytes.Buffer
-	w, _ := gzip.NewWriterLevel(&packed, gzip.NoCompression)
+	w := packers.Get().(*gzip.Writer)
+	defer packers.Put(w)
+	w.Reset(&packed)
 	_, _ = io.WriteString(w, text)
 	_ = w.Close()
 	return packed.String()

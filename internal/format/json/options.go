@@ -38,6 +38,7 @@ type options struct {
 	mode          csv.Mode
 	corruptColumn string
 	multiLine     bool
+	prefersBigint bool
 	// charset is nil unless it was stated.
 	charset *charset.Charset
 	zone    *time.Location
@@ -72,7 +73,7 @@ func parseOptions(req source.Request) (o options, err error) {
 			return o, fmt.Errorf("json has no option %s: a column's options are type, %s", key, strings.Join(patternKeys, ", "))
 		}
 	}
-	keys := []string{"mode", "columnNameOfCorruptRecord", "multiLine", "encoding", "compression", "ignoreNullFields"}
+	keys := []string{"mode", "columnNameOfCorruptRecord", "multiLine", "prefersBigint", "encoding", "compression", "ignoreNullFields"}
 	if err := format.CheckOptions("json", own, append(keys, patternKeys...)...); err != nil {
 		return o, err
 	}
@@ -88,6 +89,9 @@ func parseOptions(req source.Request) (o options, err error) {
 		}
 	}
 	if o.multiLine, err = format.Bool(own, "multiLine", false); err != nil {
+		return o, err
+	}
+	if o.prefersBigint, err = format.Bool(own, "prefersBigint", false); err != nil {
 		return o, err
 	}
 	o.zone, err = format.Zone(req)

@@ -23,6 +23,7 @@ import (
 	"github.com/sluice/sluice/internal/format/csv/csvtest"
 	"github.com/sluice/sluice/internal/format/json/detect"
 	"github.com/sluice/sluice/internal/format/json/tape"
+	"github.com/sluice/sluice/internal/format/simd"
 	"github.com/sluice/sluice/internal/format/text"
 	"github.com/sluice/sluice/source"
 )
@@ -54,7 +55,7 @@ func repair(text string) (_ string, same bool) {
 	var out []byte
 	depth, rowDepth, same := 0, 0, true
 	for len(text) > 0 {
-		size, before := 1, strings.TrimRight(string(out[max(len(out)-400, 0):]), " \t\r\n")
+		size := 1
 		switch c := text[0]; {
 		case c == '"':
 			size = max(len(stringAt.FindString(text)), 1)
@@ -66,6 +67,7 @@ func repair(text string) (_ string, same bool) {
 			if depth--; depth == 0 {
 				rowDepth = 0
 			}
+			before := strings.TrimRight(string(out[max(len(out)-600, 0):]), " \t\r\n")
 			if rest, ok := strings.CutSuffix(before, ","); ok && !strings.HasSuffix(strings.TrimRight(rest, " \t\r\n"), string(c-2)) {
 				out[strings.LastIndexByte(string(out), ',')] = ' '
 			}
@@ -73,7 +75,7 @@ func repair(text string) (_ string, same bool) {
 			_, size = utf8.DecodeRuneInString(text)
 			out, text = append(out, ' '), text[size:]
 			continue
-		case c < utf8.RuneSelf && nonNumber.MatchString(text[:min(len(text), 9)]):
+		case strings.IndexByte("-nNiI", c) >= 0 && nonNumber.MatchString(text[:min(len(text), 9)]):
 			out, text, same = append(out, " 0.5 "...), text[len(nonNumber.FindString(text)):], false
 			continue
 		}
@@ -392,8 +394,12 @@ func FuzzReader(f *testing.F) {
 			t.Skip()
 		}
 		q := randomReading(csvtest.Seeded(int(seed)), plain)
-		csvtest.Paths(func(string) { agree(t, plain, q) })
-		checkModes(t, plain, q)
+		defer func() { simd.Use = simd.Best }()
+		if simd.Use = simd.Level(seed) % (simd.Best + 1); seed/8%4 == 3 {
+			checkModes(t, plain, q)
+		} else {
+			agree(t, plain, q)
+		}
 	})
 }
 

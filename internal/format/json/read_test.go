@@ -46,8 +46,10 @@ func TestDetectedTypes(t *testing.T) {
 		typeName string
 		want     []string // nil for the same
 	}{
-		{[]string{"9223372036854775807", "-9223372036854775808", "null"}, "BIGINT", nil},
-		{[]string{"1", "-1"}, "BIGINT", nil},
+		{[]string{"9223372036854775807", "0", "null"}, "BIGINT", nil},
+		{[]string{"-1", "-9223372036854775808"}, "BIGINT", nil},
+		{[]string{"1", "2", "-1"}, "DECIMAL(38,0)", nil},
+		{[]string{"[-1]", "[-2,0]"}, "ARRAY<DECIMAL(38,0)>", nil},
 		{[]string{"1", "9223372036854775808"}, "DECIMAL(38,0)", nil},
 		{[]string{"-9223372036854775809", wide}, "DECIMAL(38,0)", nil},
 		{[]string{"1", vast}, "STRING", []string{`"1"`, `"` + vast + `"`}},
@@ -71,6 +73,14 @@ func TestDetectedTypes(t *testing.T) {
 		}
 		if got.expect(t, rowsOf(c.want...)); got.schema != "v "+c.typeName {
 			t.Errorf("%s: got %s, want %s", c.values, got.schema, c.typeName)
+		}
+	}
+}
+
+func TestBothSignsAreABigintOnRequest(t *testing.T) {
+	for last, want := range map[string]string{"-9223372036854775808": "v BIGINT", "-9223372036854775809": "v DECIMAL(38,0)"} {
+		if got := (query{text: column("1", last), options: source.Options{"prefersBigint": "true"}}).everyWay(t); got.schema != want {
+			t.Errorf("with %s, got %s", last, got.schema)
 		}
 	}
 }

@@ -36,7 +36,6 @@ func spellings(f source.Filter, kinds []tape.Kind) (texts []string) {
 		return nil
 	}
 	const fewBytes = 3 // which most rows would hold by chance
-	escape := `\u00`
 	for _, value := range f.Values {
 		text, isText := value.(string)
 		switch number, isNumber := value.(int64); {
@@ -49,12 +48,29 @@ func spellings(f source.Filter, kinds []tape.Kind) (texts []string) {
 		}
 		if texts = append(texts, text); len(text) < fewBytes {
 			return nil
-		} else if utf8.RuneCountInString(text) != len(text) || !utf8.ValidString(text) {
-			escape = `\u`
 		}
 	}
 	if slices.Contains(kinds, tape.Unicode) {
-		texts = append(texts, escape)
+		texts = append(texts, escapesOf(strings.Join(texts, ""))...)
 	}
 	return texts
+}
+
+// escapesOf returns a few texts, with one of which the \u escape of each of some characters starts.
+// Those of letters then aren't those of accented ones, which most lines of a file may have.
+func escapesOf(text string) (starts []string) {
+	const most = 3
+	for _, c := range []byte(text) {
+		if c >= utf8.RuneSelf {
+			return []string{`\u`}
+		}
+		// A quote in text only marks an end of the value.
+		if start := `\u00` + strconv.Itoa(int(c>>4)); c != '"' && !slices.Contains(starts, start) {
+			starts = append(starts, start)
+		}
+	}
+	if len(starts) > most {
+		return []string{`\u00`}
+	}
+	return starts
 }

@@ -79,7 +79,7 @@ func (t *table) Close() error { return errors.Join(t.spec.Kept.Close(), t.spec.R
 
 func (t *table) detection(files []format.File) detect.Request {
 	files = slices.DeleteFunc(slices.Clone(files), func(f format.File) bool { return f.Size == 0 && !f.Pipe })
-	return detect.Request{Spec: &t.spec, Files: files, Threads: t.req.FilesAtOnce(), IsStated: t.isStated, Times: t.times}
+	return detect.Request{Spec: &t.spec, Files: files, Threads: t.req.FilesAtOnce(), IsStated: t.isStated, Times: t.times, PrefersBigint: t.prefersBigint}
 }
 
 func (t *table) discover(ctx context.Context, listing bool) (err error) {

@@ -33,7 +33,7 @@ type Reader struct {
 	guide tape.Guide
 	// recorder is nil unless it keeps what it finds. translations are into its guide's IDs, by recorder.
 	recorder     *recorder
-	translations map[*recorder][]tape.ID
+	translations map[*recorder]tape.Translation
 
 	in   *input.Input
 	text io.Reader // from where the last block's bytes end
@@ -46,7 +46,7 @@ type Reader struct {
 
 // NewReader returns a reader of what a guide wants.
 func (s *Spec) NewReader(guide tape.Guide) *Reader {
-	return &Reader{Parser: tape.NewParser(guide), spec: s, guide: guide, translations: map[*recorder][]tape.ID{}}
+	return &Reader{Parser: tape.NewParser(guide), spec: s, guide: guide, translations: map[*recorder]tape.Translation{}}
 }
 
 // NewKeeper returns a reader that keeps for later ones what it finds, and the text of large archives.

@@ -14,6 +14,9 @@ import (
 // are parsed again.
 const mostRecorded = 160 << 20
 
+// mostAnswers bounds what a recorder notes of keys that are data.
+const mostAnswers = 1 << 16
+
 // A Budget counts the memory of some recordings.
 type Budget struct{ used atomic.Int64 }
 
@@ -25,6 +28,7 @@ type Recordings struct {
 	blocks map[blockKey]recording
 	// slabs are mapped, so that they don't put off the garbage collector, and go back at once.
 	slabs [][]byte
+	spent int // of the budget
 }
 
 type blockKey struct {
@@ -36,7 +40,7 @@ type recording struct {
 	by      *recorder
 	size    int
 	next    tape.Place
-	entries []tape.Packed
+	entries tape.Packed
 }
 
 // Close frees them.
@@ -44,22 +48,28 @@ func (r *Recordings) Close() (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, slab := range r.slabs {
-		r.Budget.used.Add(-int64(len(slab)))
 		err = errors.Join(err, syscall.Munmap(slab))
 	}
-	r.blocks, r.slabs = nil, nil
+	r.Budget.used.Add(-int64(r.spent))
+	r.blocks, r.slabs, r.spent = nil, nil, 0
 	return err
 }
 
-// newSlab returns room for at least n entries, or nil.
-func (r *Recordings) newSlab(n int) []tape.Packed {
-	const entrySize, unit = int(unsafe.Sizeof(tape.Packed(0))), 4 << 20
-	size := (n*entrySize/unit + 1) * unit
+// newSlab returns room for at least n words, or nil.
+func (r *Recordings) newSlab(n int) []uint32 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	const wordSize, smallest, largest = 4, 64 << 10, 4 << 20
+	unit := smallest
+	if r.spent > 4*smallest {
+		unit = largest
+	}
+	size := (n*wordSize/unit + 1) * unit
 	if r.Budget.used.Add(int64(size)) <= mostRecorded {
 		if slab, err := syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE); err == nil {
 			preferHugePages(slab)
-			r.slabs = append(r.slabs, slab)
-			return unsafe.Slice((*tape.Packed)(unsafe.Pointer(&slab[0])), size/entrySize)
+			r.slabs, r.spent = append(r.slabs, slab), r.spent+size
+			return unsafe.Slice((*uint32)(unsafe.Pointer(&slab[0])), size/wordSize)
 		}
 	}
 	r.Budget.used.Add(-int64(size))
@@ -72,7 +82,7 @@ type recorder struct {
 	answers []answer
 	// full says that no more is recorded.
 	full bool
-	room []tape.Packed
+	room []uint32
 }
 
 type answer struct {
@@ -90,14 +100,14 @@ func (r *recorder) Element(array tape.ID) tape.ID {
 }
 
 func (r *recorder) note(a answer) tape.ID {
-	if r.full = r.full || len(r.answers) == tape.PackedIDs || a.id >= tape.PackedIDs; !r.full {
+	if r.full = r.full || len(r.answers) == mostAnswers; !r.full {
 		r.answers = append(r.answers, a)
 	}
 	return a.id
 }
 
 // translate gives another guide's ID for each of those recorded, or nil if it wants values that weren't.
-func (r *recorder) translate(to tape.Guide) []tape.ID {
+func (r *recorder) translate(to tape.Guide) tape.Translation {
 	ids := []tape.ID{tape.Row}
 	for _, a := range r.answers {
 		id := tape.Skip
@@ -116,30 +126,30 @@ func (r *recorder) translate(to tape.Guide) []tape.ID {
 			ids[a.id] = id
 		}
 	}
-	return ids
+	return tape.NewTranslation(ids)
 }
 
 // record keeps the entries of the block that was just parsed, if it can.
 func (r *Reader) record() {
 	by, all, n := r.recorder, &r.spec.Recordings, len(r.Entries)
-	if by == nil || by.full || !r.Seeks || r.Size == 0 || len(r.Faults) > 0 || r.End >= tape.PackedEnd {
+	if by == nil || by.full || !r.Seeks || r.Size == 0 || len(r.Faults) > 0 {
 		return
 	}
-	all.mu.Lock()
 	if len(by.room) < n {
-		by.room = all.newSlab(n)
+		if by.room = all.newSlab(n); by.room == nil {
+			by.full = true
+			return
+		}
 	}
-	if by.full = len(by.room) < n; by.full {
-		all.mu.Unlock()
-		return
-	}
+	entries := tape.Pack(by.room[:n], r.Entries)
+	by.full = all.Budget.used.Add(int64(entries.Size())) > mostRecorded
+	all.mu.Lock()
+	defer all.mu.Unlock()
 	if all.blocks == nil {
 		all.blocks = map[blockKey]recording{}
 	}
-	entries := by.room[:n]
 	all.blocks[blockKey{r.File.Path, r.offset}], by.room = recording{by, r.Size, r.Next, entries}, by.room[n:]
-	all.mu.Unlock()
-	tape.Pack(entries, r.Entries) // nothing replays before detection ends
+	all.spent += entries.Size()
 }
 
 // replay reads the next block by its recording, and reports whether it has one of use that ends by to.

@@ -44,6 +44,8 @@ type Request struct {
 	Lenient, Listing bool
 	// EveryKey asks for a struct even of an object that would be read as text for its empty key.
 	EveryKey bool
+	// PrefersBigint asks for BIGINT even of integers with and without a sign.
+	PrefersBigint bool
 	// Keep says that a scan in this process is to follow.
 	Keep bool
 }
@@ -130,7 +132,7 @@ func Columns(ctx context.Context, req Request) (*Finding, error) {
 		req.Use = nil // for names depend on the order of all the keys
 		return Columns(ctx, req)
 	}
-	found.Fields, found.row = row.fields(keys, req.EveryKey), row
+	found.Fields, found.row = row.fields(keys, &req), row
 	return found, nil
 }
 
@@ -139,8 +141,8 @@ type surveyor struct {
 	*Request
 	reader *blocks.Reader
 	shapes []*shape // by ID
-	// known has, by ID, a bit for each kind that would tell nothing new.
-	known        []uint16
+	// known has, by tag and then by sign, the size below which a value would tell nothing new.
+	known        []uint64
 	fields       int
 	task         int64
 	rows, broken int64
@@ -160,7 +162,7 @@ func newSurveyor(req *Request) *surveyor {
 
 func (s *surveyor) add(sh *shape) *shape {
 	sh.id, sh.members, sh.opaque = tape.ID(len(s.shapes)), map[string]*shape{}, sh.opaque || sh.depth > maxTypeDepth
-	s.shapes, s.known = append(s.shapes, sh), append(s.known, 0)
+	s.shapes, s.known = append(s.shapes, sh), append(s.known, make([]uint64, 2*tape.Kinds)...)
 	return sh
 }
 
@@ -232,16 +234,31 @@ func (s *surveyor) read(ctx context.Context, t *task) error {
 const safeDigits = 18
 
 func (s *surveyor) note(entries []tape.Entry) {
-	known, rows := s.known, int64(0)
-	for _, e := range entries {
-		// Kinds come in any order, so nothing here branches on them.
-		rows += int64(uint32(e.ID()-1) >> 31)
-		isLong := uint16((safeDigits - uint64(e.End-e.Start)) >> 63)
-		if (known[e.ID()]&^(isLong<<tape.Integer))>>(e.Kind()&15)&1 == 0 {
-			s.noteNews(e)
+	for {
+		n, rows := countKnown(entries, s.known, s.reader.Data[:cap(s.reader.Data)])
+		if s.rows += rows; n == len(entries) {
+			return
+		}
+		s.noteNews(entries[n])
+		entries = entries[n+1:]
+	}
+}
+
+// countKnown counts the entries before the first that may be news, and the rows up to and with it.
+// Kinds come in any order, so nothing here branches on them.
+//
+//go:noinline
+func countKnown(entries []tape.Entry, known []uint64, data []byte) (n int, rows int64) {
+	for i, e := range entries {
+		if rows += int64((e.Tag() - tape.Kinds) >> 31); uint64(e.End-e.Start) >= known[placeInKnown(e, data)] {
+			return i, rows
 		}
 	}
-	s.rows += rows
+	return len(entries), rows
+}
+
+func placeInKnown(e tape.Entry, data []byte) uint32 {
+	return 2*e.Tag() + (uint32(data[e.Start]^'-')-1)>>31
 }
 
 func (s *surveyor) noteNews(e tape.Entry) {
@@ -255,7 +272,9 @@ func (s *surveyor) noteNews(e tape.Entry) {
 		text := s.reader.Source(e)
 		limit := "9223372036854775807"
 		if text[0] == '-' {
-			text, limit = text[1:], "9223372036854775808"
+			text, limit, sh.signed = text[1:], "9223372036854775808", true
+		} else {
+			sh.unsigned = true
 		}
 		sh.wide = sh.wide || len(text) > len(limit) || len(text) == len(limit) && string(text) > limit
 		sh.vast = sh.vast || len(text) > maxDigits
@@ -267,5 +286,8 @@ func (s *surveyor) noteNews(e tape.Entry) {
 		})
 		return
 	}
-	s.known[e.ID()] |= 1 << kind
+	known := &s.known[placeInKnown(e, s.reader.Data[:cap(s.reader.Data)])]
+	if *known = math.MaxUint64; kind == tape.Integer {
+		*known = safeDigits + 1
+	}
 }

@@ -28,6 +28,8 @@ type shape struct {
 	kinds uint16 // a bit for each tape.Kind
 	// wide says that some integer needs a DECIMAL, and vast that one doesn't fit that either.
 	wide, vast bool
+	// signed says that some integer has a minus sign, and unsigned that some has none.
+	signed, unsigned bool
 	// stated are the column's patterns, and times are those of them that every string has matched.
 	stated, times []Time
 
@@ -56,6 +58,7 @@ func merge(a, b *shape) *shape {
 		a.first = b.first
 	}
 	a.kinds, a.wide, a.vast = a.kinds|b.kinds, a.wide || b.wide, a.vast || b.vast
+	a.signed, a.unsigned = a.signed || b.signed, a.unsigned || b.unsigned
 	a.times = slices.DeleteFunc(a.times, func(t Time) bool { return !slices.Contains(b.times, t) })
 	a.element = merge(a.element, b.element)
 	for key, member := range b.members {
@@ -66,13 +69,14 @@ func merge(a, b *shape) *shape {
 
 // dataType is STRING for values of several kinds, and for those that tell nothing. So is an object
 // with an empty key, unless every key must be named.
-func (s *shape) dataType(everyKey bool) arrow.DataType {
+func (s *shape) dataType(req *Request) arrow.DataType {
 	switch kinds := s.kinds &^ (1 << tape.Null); {
 	case kinds == 0 || s.opaque:
 	case kinds == 1<<tape.Boolean:
 		return arrow.FixedWidthTypes.Boolean
 	case kinds == integers && s.vast:
-	case kinds == integers && s.wide:
+	// Both signs make a DECIMAL in DuckDB and in the first release, and results depend on the type.
+	case kinds == integers && (s.wide || s.signed && s.unsigned && !req.PrefersBigint):
 		return &arrow.Decimal128Type{Precision: maxDigits}
 	case kinds == integers:
 		return arrow.PrimitiveTypes.Int64
@@ -81,10 +85,10 @@ func (s *shape) dataType(everyKey bool) arrow.DataType {
 	case kinds&^texts == 0 && len(s.times) > 0:
 		return s.times[0].Type
 	case kinds == 1<<tape.Array:
-		return sparktype.ListOf(sparktype.Nullable(cmp.Or(s.element, &shape{}).dataType(everyKey)))
+		return sparktype.ListOf(sparktype.Nullable(cmp.Or(s.element, &shape{}).dataType(req)))
 	case kinds == 1<<tape.Object:
-		if keys := s.keys(); len(keys) > 0 && (everyKey || !slices.Contains(keys, "")) {
-			return arrow.StructOf(s.fields(keys, everyKey)...)
+		if keys := s.keys(); len(keys) > 0 && (req.EveryKey || !slices.Contains(keys, "")) {
+			return arrow.StructOf(s.fields(keys, req)...)
 		}
 	}
 	return arrow.BinaryTypes.String
@@ -101,10 +105,10 @@ func (s *shape) keys() []string {
 	return keys
 }
 
-func (s *shape) fields(keys []string, everyKey bool) []arrow.Field {
+func (s *shape) fields(keys []string, req *Request) []arrow.Field {
 	fields := make([]arrow.Field, len(keys))
 	for i, name := range names(keys) {
-		fields[i] = arrow.Field{Name: name, Type: s.members[keys[i]].dataType(everyKey), Nullable: true}
+		fields[i] = arrow.Field{Name: name, Type: s.members[keys[i]].dataType(req), Nullable: true}
 	}
 	return fields
 }

@@ -7,10 +7,12 @@ type cellStore struct {
 	// room is zero where a value is missing, and from used on.
 	room []tape.Entry
 	used int
-	// count is the number of cells, and is shared by a struct and its fields. opens is 1 if each of
-	// the column's values adds a cell, and 0 for a field.
-	count *int
+	// A new value makes used *after + opens: a field's goes in the last cell of its struct, and any
+	// other in a cell of its own.
+	after *int
 	opens int
+	// count is the number of cells, those that are missing included.
+	count *int
 	// A value of the kind holdsItems keeps itemCount in its End. No value has that kind but in a list or a map.
 	itemCount  *int
 	holdsItems tape.Kind
@@ -33,7 +35,7 @@ func (c *cellStore) reserve(size int) {
 func (s *Shredder) sort(entries []tape.Entry, rows int) []tape.Entry {
 	for _, c := range s.columns {
 		clear(c.room[:c.used])
-		c.used, *c.count, c.loaded = 0, 0, false
+		c.used, c.loaded = 0, false
 	}
 	s.root.room = s.root.room[:min(rows, cap(s.root.room))]
 	for {
@@ -41,7 +43,7 @@ func (s *Shredder) sort(entries []tape.Entry, rows int) []tape.Entry {
 			return nil
 		}
 		c := s.byID[entries[0].ID()]
-		switch place := *c.count + c.opens - 1; {
+		switch place := *c.after + c.opens - 1; {
 		case c == s.root && place == rows:
 			return entries
 		case place >= len(c.room):
@@ -62,14 +64,14 @@ func (s *Shredder) sort(entries []tape.Entry, rows int) []tape.Entry {
 func store(byID []*column, entries []tape.Entry) int {
 	for i, e := range entries {
 		c := byID[e.ID()]
-		count, room := *c.count+c.opens, c.room
-		if uint(count-1) >= uint(len(room)) || room[count-1].Start != 0 {
+		used, room := *c.after+c.opens, c.room
+		if uint(used-1) >= uint(len(room)) || used == c.used {
 			return i
 		}
 		if items := uint32(*c.itemCount); e.Kind() == c.holdsItems {
 			e.End = items
 		}
-		room[count-1], *c.count, c.used = e, count, count
+		room[used-1], c.used = e, used
 	}
 	return len(entries)
 }
@@ -105,9 +107,7 @@ func (c *column) truncate(place int) {
 		child.truncate(inner)
 	}
 	clear(c.room[place:c.used])
-	if c.used = place; c.opens == 1 {
-		*c.count = place
-	}
+	c.used = place
 }
 
 func (c *column) isWithin(outer *column) bool {

@@ -49,8 +49,8 @@ func (s *Shredder) newColumn(f arrow.Field, full arrow.DataType, parent *column,
 	c := &column{Field: f, parent: parent, vector: &convert.Vector{}}
 	c.id, c.looseID = tape.ID(len(s.byID)), tape.ID(len(s.byID)+1)
 	s.byID, s.columns = append(s.byID, c, c), append(s.columns, c)
-	if c.count, c.opens = new(int), 1; parent != nil && parent.names != nil {
-		c.count, c.opens = parent.count, 0
+	if c.count, c.after, c.opens = &c.used, &c.used, 1; parent != nil && parent.names != nil {
+		c.count, c.after, c.opens = parent.count, &parent.used, 0
 	}
 	if parent != nil {
 		if c.path, c.top = parent.path+step, parent.top; parent.parent == nil {
@@ -80,7 +80,7 @@ func (s *Shredder) newColumn(f arrow.Field, full arrow.DataType, parent *column,
 		})
 		c.isVariant = sparktype.IsVariant(f)
 	}
-	if c.itemCount, c.holdsItems = c.count, repeated; c.items != nil {
+	if c.itemCount, c.holdsItems = new(int), repeated; c.items != nil {
 		c.itemCount, c.holdsItems = c.items.count, c.nests
 	}
 	return c

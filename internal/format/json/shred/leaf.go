@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -68,9 +69,15 @@ func (s *Shredder) convert(c *column, rough bool) (escaped bool) {
 	} else if rough {
 		asIs |= 1 << tape.Escaped
 	}
-	var kinds uint
-	s.odd, s.unfit = sized(s.odd, len(c.chosen)), s.unfit[:0]
-	kinds, s.odd = gather(spans, v.Status, s.odd, c.cells, c.chosen, asIs|1<<tape.Null)
+	kinds := gather(spans, c.cells, c.chosen)
+	if kinds&(1<<tape.Null) != 0 {
+		markNulls(spans, v.Status, c.cells, c.chosen)
+		v.Seen = convert.Null
+	}
+	s.odd, s.unfit = s.odd[:0], s.unfit[:0]
+	if odd := kinds &^ (asIs | 1<<tape.Null); odd != 0 {
+		s.odd = placesOf(odd, sized(s.odd, len(spans)), c.cells, c.chosen)
+	}
 	for _, i := range s.odd {
 		if e := c.cells[c.chosen[i]]; e.Kind().IsString() || isText && e.Kind() != repeated {
 			start := len(b.Data)
@@ -83,9 +90,6 @@ func (s *Shredder) convert(c *column, rough bool) (escaped bool) {
 	b.Data = slices.Grow(b.Data, index.Pad)
 	for i := range spare {
 		spans[:len(spans)+spare][len(spans)+i] = index.Missing
-	}
-	if kinds&(1<<tape.Null) != 0 {
-		v.Seen = convert.Null
 	}
 
 	switch {
@@ -107,20 +111,39 @@ func (s *Shredder) convert(c *column, rough bool) (escaped bool) {
 	return rough && kinds&(1<<tape.Escaped) != 0
 }
 
-// gather finds the spans of the chosen cells, and marks the nulls. It returns a bit for each kind that
-// it met, and the places of those that aren't plain. Kinds come in any order, so it has no branch on them.
-func gather(spans []index.Span, status []uint8, odd []uint32, cells []tape.Entry, chosen []uint32, plain uint) (kinds uint, _ []uint32) {
-	spans, status = spans[:len(chosen)], status[:len(chosen)]
-	missing, n := index.Missing.Start, uint(0)
+// gather finds the spans of the chosen cells, and returns a bit for each of their kinds. Kinds come in
+// any order, so neither it nor the next two branch on them. Each is small enough to stay in registers.
+//
+//go:noinline
+func gather(spans []index.Span, cells []tape.Entry, chosen []uint32) (kinds uint) {
+	spans = spans[:len(chosen)]
 	for i, place := range chosen {
 		e := cells[place]
-		kind := e.Kind() & 15
-		null := -((uint32(kind) - 1) >> 31) // all ones, or none
-		spans[i] = index.Span{Start: e.Start&^null | missing&null, End: e.End&^null | missing&null}
-		status[i], odd[n] = convert.Null&uint8(null), uint32(i)
-		kinds, n = kinds|1<<kind, n+^plain>>kind&1
+		spans[i], kinds = index.Span{Start: e.Start, End: e.End}, kinds|1<<e.Kind()
 	}
-	return kinds, odd[:n]
+	return kinds
+}
+
+//go:noinline
+func markNulls(spans []index.Span, status []uint8, cells []tape.Entry, chosen []uint32) {
+	words, missing := unsafe.Slice((*uint64)(unsafe.Pointer(&spans[0])), len(spans))[:len(chosen)], uint64(index.Missing.Start)*(1<<32+1)
+	status = status[:len(chosen)]
+	for i, place := range chosen {
+		null := uint64((int64(cells[place].Kind()) - 1) >> 63) // all ones, or none
+		words[i], status[i] = words[i]^(words[i]^missing)&null, convert.Null&uint8(null)
+	}
+}
+
+// placesOf lists the chosen cells that have one of some kinds.
+//
+//go:noinline
+func placesOf(kinds uint, places []uint32, cells []tape.Entry, chosen []uint32) []uint32 {
+	n := uint(0)
+	for i, place := range chosen {
+		places[n] = uint32(i)
+		n += kinds >> cells[place].Kind() & 1
+	}
+	return places[:n]
 }
 
 // requote gives back its quotes to a string in a VARIANT, unless it holds JSON, as those that are written do.

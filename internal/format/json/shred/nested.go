@@ -38,14 +38,14 @@ func (s *Shredder) load(c *column, chosen []uint32) {
 		return
 	}
 	v := c.resetVector()
-	var statuses [16]uint8 // by kind, so that nulls cost no branch
+	var statuses [tape.Kinds]uint8 // by kind, so that nulls cost no branch
 	for kind := range statuses {
 		statuses[kind] = convert.Bad
 	}
 	statuses[tape.Null], statuses[c.nests] = convert.Null, convert.Good
 	seen := convert.Good
 	for i, place := range chosen {
-		status := statuses[c.cells[place].Kind()&15]
+		status := statuses[c.cells[place].Kind()]
 		v.Status[i], seen = status, seen|status
 	}
 	v.Seen = seen

@@ -6,35 +6,89 @@ import (
 	"github.com/sluice/sluice/internal/format/csv/index"
 )
 
-// A Packed is an Entry in eight bytes, in which form it can be kept for another reading of its block.
-type Packed uint64
+// Packed entries are kept for another reading of their block. Fresh memory costs nearly as much as
+// parsing, so each is one word: its tag, how far it starts after the one before, and its size.
+type Packed struct {
+	words []uint32
+	// large has those that don't fit a word, each of which has tooLarge for its own.
+	large []Entry
+}
 
-// Entries can be packed if their IDs are below PackedIDs, and their block ends before PackedEnd.
 const (
-	PackedIDs = 1 << 16
-	PackedEnd = 1 << placeBits
+	tagBits, gapBits, sizeBits = 13, 10, 9
 
-	placeBits = 22
+	tooLarge = ^uint32(0) // which has no kind
 )
 
-// Pack fills dst, which is as long as entries.
-func Pack(dst []Packed, entries []Entry) {
-	dst = dst[:len(entries)]
-	for i, e := range entries {
-		dst[i] = Packed(e.tag>>8)<<48 | Packed(e.tag&15)<<44 | Packed(e.End)<<placeBits | Packed(e.Start)
+// Pack packs entries into words, of which there are as many.
+func Pack(words []uint32, entries []Entry) (p Packed) {
+	p.words = words
+	for last := uint32(0); ; {
+		n := packSmall(words, entries, last)
+		if n == len(entries) {
+			return p
+		}
+		words[n], p.large, last = tooLarge, append(p.large, entries[n]), entries[n].Start
+		words, entries = words[n+1:], entries[n+1:]
 	}
 }
 
-// Replay does what Parse would with the n bytes in Buffer, given the entries that another parser found
-// in them, with no fault. ids gives this parser's ID for each of that one's.
-func (p *Parser) Replay(n int, next Place, packed []Packed, ids []ID) {
+//go:noinline
+func packSmall(words []uint32, entries []Entry, last uint32) int {
+	words = words[:len(entries)]
+	for i, e := range entries {
+		gap, size := e.Start-last, max(e.End, e.Start)-e.Start
+		if last = e.Start; e.tag>>tagBits|gap>>gapBits|size>>sizeBits != 0 {
+			return i
+		}
+		words[i] = e.tag | gap<<tagBits | size<<(tagBits+gapBits)
+	}
+	return len(entries)
+}
+
+// Size is the bytes that it takes besides its words.
+func (p Packed) Size() int { return cap(p.large) * entrySize }
+
+// A Translation gives one parser's tag for each of another's.
+type Translation []uint32
+
+// NewTranslation takes the first parser's IDs by the other's.
+func NewTranslation(ids []ID) Translation {
+	t := make(Translation, max(len(ids)*Kinds, 1<<tagBits))
+	for tag := range len(ids) * Kinds {
+		t[tag] = tagOf(ids[tag/Kinds], Kind(tag%Kinds))
+	}
+	return t
+}
+
+// Replay does what Parse would with the n bytes in Buffer, in which another parser found no fault.
+func (p *Parser) Replay(n int, next Place, packed Packed, t Translation) {
 	p.Data, p.Faults = p.Data[:index.Pad+n], p.Faults[:0]
 	p.end(len(p.Data), next)
-	entries, kept := slices.Grow(p.Entries[:0], len(packed))[:len(packed)], 0
-	for _, e := range packed {
-		id := ids[e>>48]
-		entries[kept] = Entry{tagOf(id, Kind(e>>44&15)), uint32(e % PackedEnd), uint32(e >> placeBits % PackedEnd)}
-		kept += int(uint32(^id) >> 31) // with no branch, for Skip is negative
+	p.Entries = slices.Grow(p.Entries[:0], len(packed.words))
+	for words, large, last := packed.words, packed.large, uint32(0); ; large = large[1:] {
+		read, kept := unpackSmall(p.Entries[len(p.Entries):cap(p.Entries)], words, (*[1 << tagBits]uint32)(t), last)
+		if p.Entries = p.Entries[:len(p.Entries)+kept]; read == len(words) {
+			return
+		}
+		e := large[0]
+		if e.tag = t[e.tag]; int32(e.tag) >= 0 {
+			p.Entries = append(p.Entries, e)
+		}
+		words, last = words[read+1:], e.Start
 	}
-	p.Entries = entries[:kept]
+}
+
+//go:noinline
+func unpackSmall(entries []Entry, words []uint32, tags *[1 << tagBits]uint32, start uint32) (read, kept int) {
+	for i, word := range words {
+		if word == tooLarge {
+			return i, kept
+		}
+		start += word >> tagBits % (1 << gapBits)
+		tag := tags[word%(1<<tagBits)]
+		entries[kept] = Entry{tag, start, start + word>>(tagBits+gapBits)}
+		kept += int(^tag >> 31) // with no branch, for Skip is negative
+	}
+	return len(words), kept
 }

@@ -29,6 +29,9 @@ const (
 	Broken // a row that has a Fault
 )
 
+// Kinds is more than any kind.
+const Kinds = 16
+
 // IsString reports whether k is one of the three kinds of string.
 func (k Kind) IsString() bool { return k >= String && k <= Unicode }
 
@@ -53,20 +56,23 @@ type Guide interface {
 // An Entry is one wanted value. It comes before the entries of what it holds.
 type Entry struct {
 	tag uint32
-	// Start and End place it in the block's Data, a string without its quotes. An object or an array
-	// has no End: see [Block.Source].
+	// Start and End place it in the block's Data, a string without its quotes. The End of an object
+	// or an array tells nothing: see [Block.Source].
 	Start, End uint32
 }
 
 const entrySize = 12
 
-func tagOf(id ID, k Kind) uint32 { return uint32(id)<<8 | uint32(k) }
+func tagOf(id ID, k Kind) uint32 { return uint32(id)*Kinds | uint32(k) }
+
+// Tag is its ID times Kinds, plus its kind.
+func (e Entry) Tag() uint32 { return e.tag }
 
 // ID says which of the guide's values it is.
-func (e Entry) ID() ID { return ID(e.tag >> 8) }
+func (e Entry) ID() ID { return ID(e.tag / Kinds) }
 
 // Kind says what it is.
-func (e Entry) Kind() Kind { return Kind(e.tag) }
+func (e Entry) Kind() Kind { return Kind(e.tag % Kinds) }
 
 // As returns the entry with another kind.
 func (e Entry) As(k Kind) Entry { return Entry{tagOf(e.ID(), k), e.Start, e.End} }

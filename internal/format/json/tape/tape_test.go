@@ -106,6 +106,10 @@ func FuzzKernels(f *testing.F) {
 		parse(general, text)
 		csvtest.Paths(func(path string) {
 			p := NewParser(everything{})
+			if len(text)%2 == 0 {
+				p.giveTable(&p.line.inObject)
+				p.giveTable(&p.member(p.line, []byte("a")).after)
+			}
 			if parse(p, text); !slices.Equal(p.Entries, general.Entries) || !slices.Equal(p.Faults, general.Faults) {
 				t.Fatalf("%s: got %v %v, want %v %v", path, p.Entries, p.Faults, general.Entries, general.Faults)
 			}

@@ -19,7 +19,7 @@ from sluice.pyspark._plan.frame import Frame
 from sluice.pyspark._server.engine import Engine, options_clause
 from sluice.pyspark._sql.tokens import parse_type
 
-_READING = {"parquet": {}, "csv": {}, "json": {"mode": "PERMISSIVE"}}
+_READING = {"parquet": {}, "csv": {}, "json": {"mode": "PERMISSIVE", "prefersbigint": "true"}}
 _MOMENTS = {
     "timestampformat": "yyyy-MM-dd'T'HH:mm:ss.SSSXXX",
     "timestampntzformat": "yyyy-MM-dd'T'HH:mm:ss.SSS",

@@ -1,4 +1,5 @@
-package json_test
+// Package sqltest tests JSON through SQL. Beside the reader's tests, the engine would slow fuzzing many times over.
+package sqltest
 
 import (
 	"fmt"
