@@ -11,7 +11,7 @@ import duckdb
 
 from bench.files import FILES, quote
 from bench.timing import Contender, Rows, Setup, Table, output_of, race, ratio, seconds, spark_session
-from bench.workloads import BY_CARRIER, MAIN, UNFAVOURABLE, Workload
+from bench.workloads import COMPRESSED, MAIN, UNFAVOURABLE, Workload
 
 
 def queries(setup: Setup) -> Iterator[Table]:
@@ -80,26 +80,26 @@ def pushdown(setup: Setup) -> Iterator[Table]:
 
 
 def compressed(setup: Setup) -> Iterator[Table]:
-    workload = Workload(FILES["gzip"], BY_CARRIER)
-
-    def inflate() -> None:
-        output_of([setup.inflate, workload.file.path(setup)])
-
-    times = race(
-        {
-            "inflating alone": inflate,
+    table = Table(
+        "Compressed files",
+        ["Workload", "File", "Unpacking alone", "sluice", "DuckDB", "Polars", "Speed-up"],
+        note="Unpacking alone is a Go program that discards the output of sluice's own decompressor.",
+    )
+    for name, workload in COMPRESSED.items():
+        contenders: dict[str, Contender] = {
+            "unpacking": partial(_unpack, setup, workload.file.path(setup)),
             "sluice": partial(workload.on_sluice, setup),
             "DuckDB": partial(workload.on_duckdb, setup),
             "Polars": partial(workload.on_polars, setup),
-        },
-        setup.rounds,
-    )
-    yield Table(
-        f"A gzip file of {workload.file.megabytes(setup)}",
-        ["Reader", "Time", "Over inflating alone"],
-        [[name, seconds(time), ratio(time, times["inflating alone"])] for name, time in times.items()],
-        note="Inflating alone is a Go program that discards the output of sluice's own decompressor.",
-    )
+        }
+        times = race(contenders, setup.rounds)
+        speed_up = ratio(min(times["DuckDB"], times["Polars"]), times["sluice"])
+        table.rows.append([name, workload.file.megabytes(setup), *map(seconds, times.values()), speed_up])
+    yield table
+
+
+def _unpack(setup: Setup, path: Path) -> None:
+    output_of([setup.inflate, path])
 
 
 def output(setup: Setup) -> Iterator[Table]:

@@ -144,6 +144,22 @@ PLACES = File(
     },
 )
 
+# The last column is text that isn't ASCII.
+VISITS = File(
+    "visits",
+    8_000_000,
+    {name: ORDERS.columns[name] for name in ("id", "customer", "price", "shipped", "note")}
+    | {
+        "city": (
+            "STRING",
+            one_of("Zürich", "São Paulo", "東京", "Київ", "Αθήνα", "Malmö") + " || ' ' || ({r} >> 8) % 20",
+        )
+    },
+)
+
+# Nothing but doubles with all 17 digits.
+POINTS = File("points", 4_000_000, {f"x{n}": ("DOUBLE", f"{{r}} / 2 ** 63 * {10**n}") for n in range(6)})
+
 # JSON Lines with a nested object, a list, and escaped quotes in every row.
 EVENTS = File(
     "events",
@@ -197,10 +213,14 @@ FILES = {
     "logs": LOGS,
     "export": EXPORT,
     "places": PLACES,
+    "visits": VISITS,
+    "points": POINTS,
     "events": EVENTS,
     "shops": SHOPS,
     "small": replace(ORDERS, rows=10_000),
     "medium": replace(ORDERS, rows=2_000_000),
     "gzip": replace(ORDERS, rows=2_000_000, ending="csv.gz"),
+    "logs-gzip": replace(LOGS, rows=2_000_000, ending="csv.gz"),
+    "zstd": replace(ORDERS, rows=2_000_000, ending="csv.zst"),
     "parquet": replace(ORDERS, rows=2_000_000, ending="parquet"),
 }

@@ -110,6 +110,17 @@ MAIN = {
         FILES["places"], f"{EVERY_PLACE} WHERE zone IN (3, 141, 592) OR (city = '東京' AND visits < 1000)"
     ),
     "places-full": Workload(FILES["places"], EVERY_PLACE),
+    "visits-in-or": Workload(
+        FILES["visits"],
+        f"{select('sum(price)', 'max(shipped)')} WHERE city IN ('東京 7', 'São Paulo 12') OR city = 'Київ 1'",
+    ),
+    "points-full": Workload(FILES["points"], select(*(f"sum({name})" for name in FILES["points"].columns))),
+}
+
+COMPRESSED = {
+    "orders-gzip": Workload(FILES["gzip"], BY_CARRIER),
+    "logs-gzip": Workload(FILES["logs-gzip"], MAIN["logs-search"].sql),
+    "orders-zstd": Workload(FILES["zstd"], BY_CARRIER),
 }
 
 EVERY_SHOP = f"{EVERY_PLACE.removesuffix(' FROM t')}, max(review) AS r, sum(array_length(items)) AS l FROM t"
