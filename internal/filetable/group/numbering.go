@@ -112,8 +112,6 @@ func bit(b bool) uint64 {
 // A text's word has up to textStep of its bytes, and then how many remain, or 8 for more than that.
 const textStep = 7
 
-var textMasks = [16]uint64{0, 1<<8 - 1, 1<<16 - 1, 1<<24 - 1, 1<<32 - 1, 1<<40 - 1, 1<<48 - 1, 1<<56 - 1, 1<<56 - 1}
-
 func (n *numbering) splitByTexts(data []byte, offsets []int32) bool {
 	const mostSteps = 4 // take as long as Go's map
 	var longest int32
@@ -137,7 +135,7 @@ func textWords(words []uint64, data []byte, offsets []int32, at int32) (longest 
 	base := unsafe.Add(unsafe.Pointer(unsafe.SliceData(data)), at)
 	for i, end := range ends {
 		left := uint64(min(max(end-start-at, 0), textStep+1))
-		words[i] = binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(base, start))[:])&textMasks[left&15] | left<<56
+		words[i] = binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(base, start))[:])&(1<<(8*min(left, textStep)&63)-1) | left<<56
 		longest, start = max(longest, end-start), end
 	}
 	return longest

@@ -112,7 +112,7 @@ func (c *compiler) compile(f source.Filter, negate bool) (node, bool) {
 		return c.compile(f.Children[0], !negate)
 	case source.And, source.Or:
 		var joined node
-		for _, child := range f.Children {
+		for _, child := range withOneList(f) {
 			next, ok := c.compile(child, negate)
 			if !ok {
 				return nil, false
@@ -147,6 +147,20 @@ func (c *compiler) compile(f source.Filter, negate bool) (node, bool) {
 		l.matcher = valueMatcher(f)
 	}
 	return l, l.matcher != nil
+}
+
+// withOneList returns a filter's children. Of an Or, those that list values of one column become one.
+func withOneList(f source.Filter) (children []source.Filter) {
+	isList := func(c source.Filter) bool { return f.Op == source.Or && (c.Op == source.In || c.Op == source.Equal) }
+	for _, child := range f.Children {
+		i := slices.IndexFunc(children, func(c source.Filter) bool { return isList(c) && slices.Equal(c.Path, child.Path) })
+		if i >= 0 && isList(child) {
+			children[i].Op, children[i].Values = source.In, slices.Concat(children[i].Values, child.Values)
+		} else {
+			children = append(children, child)
+		}
+	}
+	return children
 }
 
 // A matcher sets out[i] to 1 if value i matches and to 0 if not. For a null it may do either.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"math/bits"
+	"unsafe"
 
 	"github.com/sluice/sluice/internal/format/column/convert"
 	"github.com/sluice/sluice/internal/format/csv/index"
@@ -71,9 +73,19 @@ func padded(text []byte) []byte { return append(bytes.Clone(text), make([]byte, 
 // A sketch is a text's length and its first and last eight bytes: all of it, up to 16 bytes.
 type sketch struct{ first, last, size uint64 }
 
+// sketchMasks say which of those bytes count, by a text's length up to 15. Go would make a branch of min.
+var sketchMasks = func() (masks [16][2]uint64) {
+	for n := range masks {
+		masks[n] = [2]uint64{1<<(8*n) - 1, -uint64(bit(n > 8))}
+	}
+	return masks
+}()
+
+// sketchOf needs eight bytes of data on each side of the span.
 func sketchOf(data []byte, s index.Span) sketch {
 	n := s.End - s.Start
-	return sketch{firstBytes(data[s.Start:], n), firstBytes(data[s.End-min(n, 8):], n), uint64(n)}
+	masks, base := &sketchMasks[(uint8(n)|-bit(n > 15))&15], unsafe.Pointer(unsafe.SliceData(data))
+	return sketch{*(*uint64)(unsafe.Add(base, s.Start)) & masks[0], *(*uint64)(unsafe.Add(base, s.End-8)) & masks[1], uint64(n)}
 }
 
 // A textSet matches the texts of an IN list. Its table is like a valueSet's, but of sketches.
@@ -85,7 +97,9 @@ type textSet struct {
 
 type textSlot struct {
 	sketch
-	used, crowded bool
+	// doubt has 1 if a text with this sketch may be another, and 2 if one with another sketch may be a member.
+	doubt uint8
+	used  bool
 }
 
 func newTextSet(texts [][]byte) *textSet {
@@ -96,29 +110,36 @@ func newTextSet(texts [][]byte) *textSet {
 	}
 	for _, text := range texts {
 		s.all[string(text)] = struct{}{}
-		p := sketchOf(padded(text), index.Span{End: uint32(len(text))})
-		slot := s.slot(p)
-		slot.crowded = slot.crowded || slot.used && slot.sketch != p
+		p := sketchOf(padded(append(make([]byte, 8), text...)), index.Span{Start: 8, End: uint32(8 + len(text))})
+		slot := &s.slots[p.hash()>>s.shift]
+		slot.doubt |= bit(p.size > 16) | 2*bit(slot.used && slot.sketch != p)
 		slot.sketch, slot.used = p, true
 	}
 	return s
 }
 
-func (s *textSet) slot(p sketch) *textSlot {
-	return &s.slots[(p.first*golden+p.last+p.size)*golden>>(s.shift&63)]
-}
+func (p sketch) hash() uint64 { return (p.first ^ bits.RotateLeft64(p.last, 29) + p.size) * golden }
 
 func (s *textSet) matchSpans(_ *index.Block, data []byte, spans []index.Span, out []uint8) {
+	for i := s.matchSketches(data, spans, out); i < len(spans); i += 1 + s.matchSketches(data, spans[i+1:], out[i+1:]) {
+		_, found := s.all[string(data[spans[i].Start:spans[i].End])]
+		out[i] = bit(found)
+	}
+}
+
+// matchSketches counts the spans that come before any whose sketch leaves a doubt. It makes no call, so that
+// its variables stay in registers.
+func (s *textSet) matchSketches(data []byte, spans []index.Span, out []uint8) int {
+	slots, shift, out := unsafe.Pointer(&s.slots[0]), s.shift&63, out[:len(spans)]
 	for i, span := range spans {
 		p := sketchOf(data, span)
-		slot := s.slot(p)
-		same := (p.first^slot.first)|(p.last^slot.last)|(p.size^slot.size) == 0
-		out[i] = bit(same)
-		if bit(slot.crowded)|bit(same)&bit(p.size > 16) != 0 {
-			_, found := s.all[string(data[span.Start:span.End])]
-			out[i] = bit(found)
+		slot := (*textSlot)(unsafe.Add(slots, p.hash()>>shift*uint64(unsafe.Sizeof(textSlot{}))))
+		same := bit((p.first^slot.first)|(p.last^slot.last)|(p.size^slot.size) == 0)
+		if out[i] = same; slot.doubt&(same|2) != 0 {
+			return i
 		}
 	}
+	return len(spans)
 }
 
 // An affix matches a prefix or a suffix.
@@ -179,7 +200,9 @@ func (n *needle) matchSpans(b *index.Block, data []byte, spans []index.Span, out
 	const closeTogether = 512
 	dense, size := len(b.Text()) <= closeTogether*len(spans), len(n.text)
 	hit := -1
-	for i, s := range spans {
+	clear(out)
+	for i := 0; i < len(spans); i++ {
+		s := spans[i]
 		start, end := int(s.Start), int(s.End)
 		switch {
 		case size == 0 || end-start < size:
@@ -188,11 +211,21 @@ func (n *needle) matchSpans(b *index.Block, data []byte, spans []index.Span, out
 			if hit < start {
 				hit = n.find(data, start, b.End)
 			}
-			out[i] = bit(hit+size <= end)
+			if out[i] = bit(hit+size <= end); out[i] == 0 {
+				i += endingBefore(spans[i+1:], uint32(min(hit+size, b.End+1)))
+			}
 		default:
 			out[i] = bit(n.find(data, start, end) < end)
 		}
 	}
+}
+
+// endingBefore counts the first spans that end before a place.
+func endingBefore(spans []index.Span, place uint32) (n int) {
+	for rest := spans; len(rest) >= 4 && max(rest[0].End, rest[1].End, rest[2].End, rest[3].End) < place; rest = rest[4:] {
+		n += 4
+	}
+	return n
 }
 
 // findPortable returns where the needle first lies within data[from:to], or to if it doesn't.

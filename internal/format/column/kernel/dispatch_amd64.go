@@ -24,10 +24,41 @@ func shortDoublesAVX2(r *NumberRules, data *byte, spans *index.Span, n int, valu
 func shortDoublesAVX512(r *NumberRules, data *byte, spans *index.Span, n int, values *int64, status *uint8) uint32
 
 //go:noescape
-func longDoublesAVX2(r *NumberRules, data *byte, spans *index.Span, n int, values *int64, status *uint8, tenths *power) uint32
+func scientificAVX2(r *NumberRules, data *byte, spans *index.Span, n int, values *int64, status *uint8, tenths *power) uint32
 
 //go:noescape
 func longDoublesAVX512(r *NumberRules, data *byte, spans *index.Span, n int, values *int64, status *uint8) uint32
+
+// These two stop at the first four rows of which one has more than eight bytes, and count the rows from there.
+
+//go:noescape
+func wordIntegersAVX2(r *NumberRules, data *byte, spans *index.Span, n int, values *int64, status *uint8) (left int, seen uint32)
+
+//go:noescape
+func wordDoublesAVX2(r *NumberRules, data *byte, spans *index.Span, n int, values *int64, status *uint8) (left int, seen uint32)
+
+// longParts are four numbers taken apart: high × 10^8 + low, over the power of ten in scale, whose highest bit is the
+// sign. wrong isn't zero for an odd one.
+type longParts struct{ low, high, scale, wrong [4]uint64 }
+
+// longDigitsAVX2 takes up to 24 bytes after the sign, with up to 19 digits that count.
+//
+//go:noescape
+func longDigitsAVX2(r *NumberRules, data *byte, spans *index.Span, n int, parts *longParts)
+
+//go:noescape
+func roundAVX2(parts *longParts, spans *index.Span, n int, values *int64, status *uint8) uint32
+
+// longDoublesAVX2 makes two passes, since the processor overlaps the rounds of short loops better.
+func longDoublesAVX2(r *NumberRules, data []byte, spans []index.Span, values []int64, status []uint8) (seen uint8) {
+	var parts [64]longParts
+	for at := 0; at < len(spans); at += 4 * len(parts) {
+		n := min(len(spans)-at, 4*len(parts))
+		longDigitsAVX2(r, &data[0], &spans[at], n, &parts[0])
+		seen |= fold(roundAVX2(&parts[0], &spans[at], n, &values[at], &status[at]))
+	}
+	return seen
+}
 
 //go:noescape
 func datesAVX2(s *Shape, data *byte, spans *index.Span, n int, values *int64, status *uint8) uint32
@@ -45,33 +76,52 @@ func timestampsAVX512(s *Shape, data *byte, spans *index.Span, n int, values *in
 func copyTextsAVX2(dst *byte, at int, ends *int32, data *byte, spans *index.Span, n int, quote byte) int
 
 // Integers converts whole numbers.
-func Integers(r *NumberRules, data []byte, spans []index.Span, values []int64, status []uint8) uint8 {
+func Integers(r *NumberRules, data []byte, spans []index.Span, values []int64, status []uint8) (seen uint8) {
 	if simd.Use == simd.Portable {
 		return integersPortable(r, data, spans, values, status)
 	}
-	if long, _ := sample(data, spans); long {
-		return integersPortable(r, data, spans, values, status)
+	if simd.Use == simd.AVX2 {
+		left, ofShort := wordIntegersAVX2(r, &data[0], &spans[0], len(spans), &values[0], &status[0])
+		if seen = fold(ofShort); left <= 0 {
+			return seen
+		}
+		done := len(spans) - left
+		spans, values, status = spans[done:], values[done:], status[done:]
 	}
-	if simd.Use == simd.AVX512 {
+	switch long, _ := sample(data, spans); {
+	case long:
+		return seen | integersPortable(r, data, spans, values, status)
+	case simd.Use == simd.AVX512:
 		return fold(integersAVX512(r, &data[0], &spans[0], len(spans), &values[0], &status[0]))
 	}
-	return fold(integersAVX2(r, &data[0], &spans[0], len(spans), &values[0], &status[0]))
+	return seen | fold(integersAVX2(r, &data[0], &spans[0], len(spans), &values[0], &status[0]))
 }
 
 // Doubles converts numbers to the bits of doubles.
-func Doubles(r *NumberRules, data []byte, spans []index.Span, values []int64, status []uint8) uint8 {
+func Doubles(r *NumberRules, data []byte, spans []index.Span, values []int64, status []uint8) (seen uint8) {
 	if simd.Use == simd.Portable {
 		return doublesPortable(r, data, spans, values, status)
 	}
-	switch long, scientific := sample(data, spans); {
-	case long && !scientific && simd.Use == simd.AVX512:
+	long, scientific := sample(data, spans)
+	if simd.Use == simd.AVX2 && !long {
+		left, ofShort := wordDoublesAVX2(r, &data[0], &spans[0], len(spans), &values[0], &status[0])
+		if seen = fold(ofShort); left <= 0 {
+			return seen
+		}
+		done := len(spans) - left
+		spans, values, status = spans[done:], values[done:], status[done:]
+	}
+	switch {
+	case scientific:
+		return seen | fold(scientificAVX2(r, &data[0], &spans[0], len(spans), &values[0], &status[0], &powers()[powerRange]))
+	case long && simd.Use == simd.AVX512:
 		return fold(longDoublesAVX512(r, &data[0], &spans[0], len(spans), &values[0], &status[0]))
 	case long:
-		return fold(longDoublesAVX2(r, &data[0], &spans[0], len(spans), &values[0], &status[0], &powers()[powerRange]))
+		return seen | longDoublesAVX2(r, data, spans, values, status)
 	case simd.Use == simd.AVX512:
 		return fold(shortDoublesAVX512(r, &data[0], &spans[0], len(spans), &values[0], &status[0]))
 	}
-	return fold(shortDoublesAVX2(r, &data[0], &spans[0], len(spans), &values[0], &status[0]))
+	return seen | fold(shortDoublesAVX2(r, &data[0], &spans[0], len(spans), &values[0], &status[0]))
 }
 
 // Times converts dates to days, or timestamps to microseconds.

@@ -157,11 +157,11 @@ DATA  window<>+48(SB)/8, $-1
 DATA  window<>+56(SB)/8, $-1
 GLOBL window<>(SB), RODATA|NOPTR, $64
 
-// longDoublesAVX2 takes a row at a time, of up to 31 bytes, with up to 19 digits that count, and
+// scientificAVX2 takes a row at a time, of up to 31 bytes, with up to 19 digits that count, and
 // perhaps an exponent such as e-07. It rounds as scaleByTen does. tenths[i] is 10^-i.
 //
-// func longDoublesAVX2(r *NumberRules, data *byte, spans *index.Span, n int, values *int64, status *uint8, tenths *power) uint32
-TEXT ·longDoublesAVX2(SB), NOSPLIT, $8-60
+// func scientificAVX2(r *NumberRules, data *byte, spans *index.Span, n int, values *int64, status *uint8, tenths *power) uint32
+TEXT ·scientificAVX2(SB), NOSPLIT, $8-60
 	START
 	VPBROADCASTB NumberRules_Point(DX), Y13
 	VMOVDQU      zeros<>(SB), Y12

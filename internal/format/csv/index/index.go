@@ -155,20 +155,36 @@ func (b *Block) addRegularRows(first, records int) bool {
 	if width < 2 || len(b.pos)-first-1 != records*width {
 		return false
 	}
-	had := len(b.Rows)
-	b.Rows = slices.Grow(b.Rows, records)
-	rows := b.Rows[had : had+records]
-	data, ends := unsafe.Pointer(unsafe.SliceData(b.Data)), unsafe.Pointer(&b.pos[width])
-	delimiter, r := b.Dialect.Delimiter[0], uintptr(first)
-	for i := range rows {
-		if *(*byte)(unsafe.Add(data, *(*uint32)(unsafe.Add(ends, r*4)))) == delimiter {
-			return false
-		}
-		rows[i] = Row(r)
-		r += uintptr(width)
+	if anyIs(b.Dialect.Delimiter[0], b.Data, b.pos[first+width:], width) {
+		return false
 	}
-	b.Rows = b.Rows[:had+records]
+	had := len(b.Rows)
+	b.Rows = slices.Grow(b.Rows, records+3)[:had+records]
+	// Two rows make a word.
+	pair, step := uint64(first)+uint64(first+width)<<32, uint64(2*width)*(1<<32+1)
+	for i := had; i < len(b.Rows); i += 4 {
+		*(*[2]uint64)(unsafe.Pointer(&b.Rows[i])) = [2]uint64{pair, pair + step}
+		pair += 2 * step
+	}
 	return true
+}
+
+// anyIs reports whether data has c at the first of some places, or at any that is a multiple of stride after it.
+func anyIs(c byte, data []byte, places []uint32, stride int) bool {
+	text, first := unsafe.Pointer(unsafe.SliceData(data)), unsafe.Pointer(unsafe.SliceData(places))
+	at := func(p unsafe.Pointer, i int) byte { return *(*byte)(unsafe.Add(text, *(*uint32)(unsafe.Add(p, 4*i)))) }
+	i, twice, thrice := 0, 2*stride, 3*stride
+	for last := len(places) - thrice; i < last; i += 4 * stride {
+		if p := unsafe.Add(first, 4*i); at(p, 0) == c || at(p, stride) == c || at(p, twice) == c || at(p, thrice) == c {
+			return true
+		}
+	}
+	for ; i < len(places); i += stride {
+		if at(first, i) == c {
+			return true
+		}
+	}
+	return false
 }
 
 // addRows adds the records after pos[first] one by one.
