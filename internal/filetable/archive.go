@@ -25,10 +25,10 @@ var (
 func (Archives) Claims(path string) bool { return listing.IsArchive(path) }
 
 func (a Archives) Open(ctx context.Context, req source.Request) (source.Table, error) {
-	return a.OpenForQuery(ctx, req, nil)
+	return a.OpenForQuery(ctx, req, scan.Query{})
 }
 
-func (a Archives) OpenForQuery(ctx context.Context, req source.Request, use func() scan.ColumnUse) (source.Table, error) {
+func (a Archives) OpenForQuery(ctx context.Context, req source.Request, q scan.Query) (source.Table, error) {
 	quiet := req.WithDefaults()
 	quiet.Log = nil
 	listed, err := listing.List(ctx, quiet)
@@ -50,7 +50,7 @@ func (a Archives) OpenForQuery(ctx context.Context, req source.Request, use func
 	case len(names) > 1:
 		return nil, fmt.Errorf("%s holds files of several formats (%s): name one, as in %s('%s') or '%s'", typed, strings.Join(names, ", "), names[0], paths[0], examples[0])
 	}
-	return a[names[0]].OpenForQuery(ctx, req, use)
+	return a[names[0]].OpenForQuery(ctx, req, q)
 }
 
 // archiveOf reads the directory of a partition's archive, once for all of its members.

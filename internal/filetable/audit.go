@@ -84,7 +84,7 @@ func (t *table) reread(ctx context.Context, options source.Options, fields, read
 		other.req.Options[key] = value
 	}
 	other.req.Schema = arrow.NewSchema(slices.Concat(fields, t.keys), nil)
-	if err := other.openFormat(ctx, nil); err != nil {
+	if err := other.openFormat(ctx, scan.Query{}); err != nil {
 		return err
 	}
 	defer func() { _ = other.Close() }() // it was only read

@@ -43,10 +43,10 @@ var (
 func (s *Source) Claims(path string) bool { return s.Format.Claims(path) }
 
 func (s *Source) Open(ctx context.Context, req source.Request) (source.Table, error) {
-	return s.OpenForQuery(ctx, req, nil)
+	return s.OpenForQuery(ctx, req, scan.Query{})
 }
 
-func (s *Source) OpenForQuery(ctx context.Context, req source.Request, use func() scan.ColumnUse) (source.Table, error) {
+func (s *Source) OpenForQuery(ctx context.Context, req source.Request, q scan.Query) (source.Table, error) {
 	t := &table{source: s, req: req.WithDefaults()}
 	t.reads = func() []source.Table { return []source.Table{t} }
 	t.stores = &store.Set{TempDirectory: t.req.Settings.Get(store.TempOption)}
@@ -61,7 +61,7 @@ func (s *Source) OpenForQuery(ctx context.Context, req source.Request, use func(
 		err = t.listNow(ctx)
 	}
 	if err == nil {
-		if err = t.openFormat(ctx, use); err != nil {
+		if err = t.openFormat(ctx, q); err != nil {
 			err = cmp.Or(t.verify(), err)
 		}
 	}
@@ -92,9 +92,9 @@ func (t *table) glance(ctx context.Context) error {
 	return nil
 }
 
-func (t *table) openFormat(ctx context.Context, use func() scan.ColumnUse) (err error) {
+func (t *table) openFormat(ctx context.Context, q scan.Query) (err error) {
 	files := func() []format.File { return t.filesOf(t.known().Files) }
-	if t.format, err = t.source.Format.Open(ctx, format.Request{Request: t.req, Files: files, Keys: t.keys, Use: use, Remote: t.stores.HasRemote()}); err == nil {
+	if t.format, err = t.source.Format.Open(ctx, format.Request{Request: t.req, Files: files, Keys: t.keys, Query: q, Remote: t.stores.HasRemote()}); err == nil {
 		t.setSchema()
 	}
 	return err

@@ -186,6 +186,13 @@ func Stating(t source.Table, keys []string) *arrow.Schema {
 
 func (t *table) DetectedOptions() source.Options { return scan.DetectedOptions(t.format) }
 
+func (t *table) Confirmer() func(context.Context) bool {
+	if presumer, ok := t.format.(scan.Presumer); ok {
+		return presumer.Confirmer()
+	}
+	return nil
+}
+
 func (t *table) EstimateRows() (int64, bool) {
 	if estimator, ok := t.format.(source.Estimator); ok && t.first == nil {
 		return estimator.EstimateRows()

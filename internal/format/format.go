@@ -48,8 +48,8 @@ type Request struct {
 	Files func() []File
 	// Keys are the columns that folders give. They win over those of the same name in the files.
 	Keys []arrow.Field
-	// Use, if it isn't nil, tells which columns the table's one query may use. See [scan.QueryOpener].
-	Use func() scan.ColumnUse
+	// Query is the zero one unless the table serves one query alone.
+	scan.Query
 	// Remote says that some of the files are.
 	Remote bool
 }
@@ -108,7 +108,7 @@ func TotalSize(files []File) (total int64) {
 }
 
 // A Table is a format's part of one table, for one statement. It may also be [Writable], a
-// [source.Detector], a [source.Estimator] or an [io.Closer].
+// [source.Detector], a [source.Estimator], a [scan.Presumer] or an [io.Closer].
 type Table interface {
 	// Fields are the columns that the files hold, and then any hidden ones of the format's own.
 	Fields() []arrow.Field

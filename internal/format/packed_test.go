@@ -74,7 +74,7 @@ func countRows(t *testing.T, f format.Format, declared *arrow.Schema, limit int6
 	table := must(f.Open(t.Context(), format.Request{
 		Request: source.Request{Schema: declared, Threads: 2}.WithDefaults(),
 		Files:   func() []format.File { return files },
-		Use:     func() scan.ColumnUse { return nil },
+		Query:   scan.Query{Use: func() scan.ColumnUse { return nil }},
 	}))
 	defer func() { must(0, table.(io.Closer).Close()) }()
 	s := must(table.(format.Reader).NewScan(format.ScanRequest{Files: files, Columns: arrow.NewSchema(table.Fields()[:1], nil), Limit: limit}))

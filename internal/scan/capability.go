@@ -32,9 +32,23 @@ func (u ColumnUse) Allows(column string) bool { return u == nil || u(column) }
 
 // A QueryOpener is a Source that can save work when a table serves one query alone.
 type QueryOpener interface {
-	// OpenForQuery is Open, but the columns that the query can't use may be given any type. Finding
-	// them takes about a millisecond, so use is called only if that is worth it.
-	OpenForQuery(ctx context.Context, req source.Request, use func() ColumnUse) (source.Table, error)
+	OpenForQuery(ctx context.Context, req source.Request, q Query) (source.Table, error)
+}
+
+// A Query says what a table's one query allows. The zero one allows no more than Open does.
+type Query struct {
+	// Use tells which columns it may use. The others may be given any type. That takes about a
+	// millisecond, so call it only where it is worth that.
+	Use func() ColumnUse
+	// MayPresume says that it can start again, so that the table may be a [Presumer].
+	MayPresume bool
+}
+
+// A Presumer is a Table that may have taken its columns from a sample, to check them while it is scanned.
+type Presumer interface {
+	// Confirmer is nil unless it has. No row or error of the query may then be shown until the result has
+	// said that all of the input gives the same table. It reads whatever no scan has read by then.
+	Confirmer() func(ctx context.Context) bool
 }
 
 // A SQLTable is a Table that DuckDB can read by itself, which is faster than passing it batches. Its

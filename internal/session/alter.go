@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/engine/coltype"
 	"github.com/sluice/sluice/internal/filetable"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/session/folder"
 	"github.com/sluice/sluice/internal/session/registry"
 	"github.com/sluice/sluice/internal/sql"
@@ -96,7 +97,7 @@ func (st *statement) addColumns(d *registry.Definition, table *catalog.Relation,
 		return nil
 	}
 	table.Schema, table.Declared = arrow.NewSchema(fields, nil), true
-	o, err := st.openWith(d, *table, nil)
+	o, err := st.openWith(d, *table, scan.Query{})
 	if err != nil {
 		return err
 	}
@@ -128,7 +129,7 @@ func (st *statement) setOptions(d *registry.Definition, table *catalog.Relation,
 		_, err := st.discover(d, table)
 		return err
 	}
-	o, err := st.openWith(d, *table, nil)
+	o, err := st.openWith(d, *table, scan.Query{})
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/engine/coltype"
 	"github.com/sluice/sluice/internal/filetable"
 	"github.com/sluice/sluice/internal/render"
+	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/secret"
 	"github.com/sluice/sluice/internal/session/copyto"
 	"github.com/sluice/sluice/internal/sql"
@@ -65,7 +66,7 @@ func (st *statement) copyToSource(c *sql.Copy, to *copyto.Destination) (*Result,
 		return nil, err
 	}
 	req := source.WriteRequest{Schema: table.Schema, Overwrite: to.Overwrite}
-	o, err := st.openWith(d, table, nil)
+	o, err := st.openWith(d, table, scan.Query{})
 	if err != nil {
 		return nil, err
 	}

@@ -57,8 +57,8 @@ func (st *statement) request(table catalog.Relation) (source.Request, scan.Polic
 }
 
 // openWith asks a source for a table. Its columns are the source's, which may be none, and it lasts
-// until the statement ends. use is nil unless the table serves one query alone.
-func (st *statement) openWith(d *registry.Definition, table catalog.Relation, use func() scan.ColumnUse) (*engine.Table, error) {
+// until the statement ends. q is the zero one unless the table serves one query alone.
+func (st *statement) openWith(d *registry.Definition, table catalog.Relation, q scan.Query) (*engine.Table, error) {
 	req, policy, err := st.request(table)
 	if err != nil {
 		return nil, err
@@ -70,8 +70,8 @@ func (st *statement) openWith(d *registry.Definition, table catalog.Relation, us
 		st.paths = append(st.paths, paths...)
 	}
 	err = policy.Call(st.ctx, d.Name, "the schema", func(ctx context.Context) (err error) {
-		if opener, ok := d.Source.(scan.QueryOpener); ok && use != nil {
-			o.Table, err = opener.OpenForQuery(ctx, req, use)
+		if opener, ok := d.Source.(scan.QueryOpener); ok {
+			o.Table, err = opener.OpenForQuery(ctx, req, q)
 		} else {
 			o.Table, err = d.Source.Open(ctx, req)
 		}
@@ -117,7 +117,7 @@ func (st *statement) openStored(found *entry) (*engine.Table, error) {
 	if fingerprint != table.Fingerprint {
 		asked.Schema = nil // the code has changed, so its columns may have
 	}
-	o, err := st.openWith(d, asked, nil)
+	o, err := st.openWith(d, asked, scan.Query{})
 	if err != nil || table.Schema == nil {
 		return o, err
 	}
@@ -159,7 +159,7 @@ func (st *statement) discover(d *registry.Definition, table *catalog.Relation) (
 	if err != nil {
 		return nil, err
 	}
-	o, err := st.openWith(d, *table, nil)
+	o, err := st.openWith(d, *table, scan.Query{})
 	if err != nil {
 		return nil, err
 	}

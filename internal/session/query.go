@@ -77,6 +77,8 @@ type rows struct {
 	// plan is nil unless they are a rewrite's. count is how many have been stored.
 	plan  *merge.Plan
 	count int64
+	// fetched, unless it is nil, gives the outcome of a call of next that was made early.
+	fetched func() (arrow.RecordBatch, error)
 }
 
 func (st *statement) startQuery(query sql.Query, shape engine.Shape, interactive bool) (*rows, error) {
@@ -92,6 +94,7 @@ func (st *statement) startRun(query sql.Query, start func(*engine.Run) (*engine.
 	st.onEnd(closeRun)
 	result, err := start(run)
 	if err != nil {
+		_ = closeRun() // the statement's end reports that
 		return nil, within(query, st.verify(err))
 	}
 	return &rows{Result: result, st: st, query: query, close: closeRun}, nil
@@ -99,6 +102,10 @@ func (st *statement) startRun(query sql.Query, start func(*engine.Run) (*engine.
 
 // next returns a batch for the caller to release, or nil at the end.
 func (r *rows) next() (arrow.RecordBatch, error) {
+	if fetched := r.fetched; fetched != nil {
+		r.fetched = nil
+		return fetched()
+	}
 	batch, err := r.Next()
 	if batch == nil {
 		return nil, within(r.query, r.st.verify(err))
@@ -107,8 +114,13 @@ func (r *rows) next() (arrow.RecordBatch, error) {
 }
 
 func (st *statement) query(query sql.Query) (*Result, error) {
-	st.isQuery = true
+	st.isQuery, st.mayPresume = true, st.readsOneTable(query)
 	r, err := st.startQuery(query, engine.Displayable, true)
+	if !st.confirm(r) {
+		st.mayPresume = false
+		st.forget()
+		r, err = st.startQuery(query, engine.Displayable, true)
+	}
 	if err != nil {
 		return nil, err
 	}

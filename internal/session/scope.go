@@ -176,17 +176,18 @@ func (s *scope) call(name string, options []sql.Option, title, alias string) (*e
 	if s.view != nil {
 		table.Dir, table.Settings = s.view.Dir, s.view.Settings
 	}
-	var use func() scan.ColumnUse
+	var q scan.Query
 	if s.st.isQuery && s.view == nil {
-		use = func() scan.ColumnUse { return s.st.run.Load().ColumnUse(alias, s.mayBeView) }
+		q.MayPresume = s.st.mayPresume
+		q.Use = func() scan.ColumnUse { return s.st.run.Load().ColumnUse(alias, s.mayBeView) }
 	}
-	key := fmt.Sprintf("call %q %q %q %q %q %t", fold(name), alias, options, table.Dir, table.Settings, use != nil)
+	key := fmt.Sprintf("call %q %q %q %q %q %t", fold(name), alias, options, table.Dir, table.Settings, q.Use != nil)
 	return s.st.relations.once(key, func() (*engine.Relation, error) {
 		d, err := s.st.sources.Need(s.st.ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		o, err := s.st.openWith(d, table, use)
+		o, err := s.st.openWith(d, table, q)
 		if err != nil {
 			return nil, err
 		}

@@ -29,14 +29,15 @@ type statement struct {
 	scope    *scope
 
 	// However often it is bound, a statement looks up and opens each thing once.
-	stored    memo[*entry] // nil for a name that the catalog lacks
-	tables    memo[*engine.Table]
-	relations memo[*engine.Relation]
-	opened    []source.Table
-	mirror    memo[*listing.Mirror]
-	isQuery   bool          // it is one query and nothing else
-	lastCall  *engine.Table // the latest path or source call, for DESCRIBE
-	series    *series       // nil unless it is an INSERT with several rows of arguments
+	stored     memo[*entry] // nil for a name that the catalog lacks
+	tables     memo[*engine.Table]
+	relations  memo[*engine.Relation]
+	opened     []source.Table
+	mirror     memo[*listing.Mirror]
+	isQuery    bool          // it is one query and nothing else
+	mayPresume bool          // that query can start again
+	lastCall   *engine.Table // the latest path or source call, for DESCRIBE
+	series     *series       // nil unless it is an INSERT with several rows of arguments
 	// given are tables under names of sluice's own.
 	given map[string]*engine.Relation
 	// stream opens what follows FROM STREAM. It is nil where that isn't allowed.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/internal/engine"
+	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/secret"
 	"github.com/sluice/sluice/internal/session/confine"
 	"github.com/sluice/sluice/internal/session/flow"
@@ -53,7 +54,7 @@ func (st *statement) openStream(table *entry) (*engine.Table, error) {
 	if d.ReadsFiles() && table.Schema == nil {
 		return st.discover(d, &table.Relation)
 	}
-	return st.openWith(d, table.Relation, nil)
+	return st.openWith(d, table.Relation, scan.Query{})
 }
 
 // IsStream takes STREAM for a table if there is one of that name. A flow must go on when such a table is made,

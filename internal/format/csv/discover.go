@@ -21,13 +21,14 @@ import (
 	"github.com/sluice/sluice/source"
 )
 
-// discover finds the columns of a table that declares none.
-func (t *table) discover(ctx context.Context, use pushdown.ColumnUse) error {
+// discover finds the columns of a table that declares none. It reads all of an input up to limit.
+func (t *table) discover(ctx context.Context, use pushdown.ColumnUse, limit int64) error {
 	menus := detect.NewMenus(t.o)
-	all, err := survey.Files(ctx, survey.Table{
-		Request: t.req, Options: t.o, Menus: menus, Use: use, Cache: &t.src.cache, Limit: t.src.limitOnDetection(),
+	t.surveyed = survey.Table{
+		Request: t.req, Options: t.o, Menus: menus, Use: use, Cache: &t.src.cache, Limit: limit,
 		Open: t.openFile, Sniff: t.sniffEscaped, Ignores: t.ignores, Keep: t.keepUnpacked,
-	}, t.files())
+	}
+	all, err := survey.Files(ctx, t.surveyed, t.files())
 	if err != nil {
 		return err
 	}
@@ -46,7 +47,7 @@ func (t *table) discover(ctx context.Context, use pushdown.ColumnUse) error {
 		return err
 	}
 	if use != nil && slices.ContainsFunc(columns, (*detect.Evidence).FollowsOthers) {
-		return t.discover(ctx, nil)
+		return t.discover(ctx, nil, limit)
 	}
 	verdicts, err := detect.Settle(columns)
 	if err != nil {

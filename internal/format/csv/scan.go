@@ -48,6 +48,8 @@ type scan struct {
 	steps  []*filter.Step
 	// size is that of the pieces.
 	size int64
+	// isWitness says that it surveys the files too, to confirm a presumption.
+	isWitness bool
 
 	probing
 
@@ -62,7 +64,8 @@ type scan struct {
 type openFile struct {
 	format.File
 	*binding
-	chain *split.Chain
+	chain   *split.Chain
+	witness *survey.Witness
 
 	mu   sync.Mutex
 	left int // pieces
@@ -85,6 +88,7 @@ func (t *table) NewScan(req format.ScanRequest) (format.Scan, error) {
 			"read those too, or use csv_rejects", req.Columns.Field(0).Name)
 	}
 	s.newSink = func() sink { return newRowSink(s) }
+	s.isWitness = req.Limit == pushdown.NoLimit && t.becomesWitness()
 	return s, nil
 }
 
@@ -165,6 +169,8 @@ func (s *scan) read(ctx context.Context, file format.File, p piece, emit func(ar
 	defer s.freeSink(to)
 	stop := min(int64(p.Index+1)*size, in.Size)
 	switch {
+	case f.witness != nil:
+		err = s.witness(ctx, f, in, p, to)
 	case p.Count == 1:
 		_, err = split.Read(ctx, &f.Spec, text, f.first, in.Size, to)
 	case p.From != nil:
@@ -196,7 +202,7 @@ func (s *scan) share(in *input.Input, file format.File, pieces int) (*openFile, 
 	if err != nil {
 		return nil, err
 	}
-	f.binding, f.chain = b, split.NewChain(&b.Spec, b.first, s.size)
+	f.binding, f.chain, f.witness = b, split.NewChain(&b.Spec, b.first, s.size), s.witnessOf(file, b)
 	return f, nil
 }
 

@@ -1,6 +1,6 @@
 // Package csv is the format of CSV files. docs/csv.md gives its rules.
 //
-// Opening a table settles its columns (table.go), by detection if they aren't declared (discover.go).
+// Opening a table settles its columns (table.go), by detection if they aren't declared (discover.go, presume.go).
 // A scan cuts files into pieces (scan.go), matches each file's fields with the columns (file.go),
 // and turns blocks into batches (rows.go). The stages are the packages below this one: input opens a
 // file, split reads it as blocks, index finds their fields, convert makes values, and filter tests them.
@@ -11,6 +11,7 @@ import (
 	"context"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/format/csv/input"
@@ -47,6 +48,12 @@ func (*Format) Claims(name string) bool {
 }
 
 func (c *Format) Open(ctx context.Context, req format.Request) (format.Table, error) {
+	if req.Use != nil {
+		req.Use = sync.OnceValue(req.Use)
+	}
+	if t := c.presume(ctx, req); t != nil {
+		return t, nil
+	}
 	return c.open(ctx, req)
 }
 

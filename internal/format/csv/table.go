@@ -60,7 +60,10 @@ type table struct {
 	detected source.Options
 	// findings has, by path, the files that detection looked at in this statement.
 	findings map[string]*survey.Finding
+	surveyed survey.Table
 	estimate int64
+	// presumption is nil unless the findings are those of a sample, which a scan is to check.
+	presumption *presumption
 
 	mu       sync.Mutex
 	unpacked map[string]*survey.Unpacked
@@ -71,11 +74,17 @@ type table struct {
 var (
 	_ source.Detector      = (*table)(nil)
 	_ source.Estimator     = (*table)(nil)
+	_ pushdown.Presumer    = (*table)(nil)
 	_ format.Writable      = (*table)(nil)
 	_ format.ExactFilterer = (*table)(nil)
 )
 
-func (c *Format) open(ctx context.Context, req format.Request) (_ *table, err error) {
+func (c *Format) open(ctx context.Context, req format.Request) (*table, error) {
+	return c.openWithin(ctx, req, c.limitOnDetection())
+}
+
+// openWithin detects from all of an input up to limit, and from samples of a larger one.
+func (c *Format) openWithin(ctx context.Context, req format.Request, limit int64) (_ *table, err error) {
 	t := &table{
 		src: c, req: req, files: sync.OnceValue(req.Files), origin: originOf(req.Schema), estimate: -1,
 		unpacked: map[string]*survey.Unpacked{}, warnings: map[string][]string{},
@@ -87,7 +96,7 @@ func (c *Format) open(ctx context.Context, req format.Request) (_ *table, err er
 	}
 	t.sniffer = detect.NewSniffer(t.o)
 	if req.Schema == nil {
-		err = t.discover(ctx, t.columnUse())
+		err = t.discover(ctx, t.columnUse(), limit)
 	} else if err = t.setColumns(req.Stored(req.Schema.Fields())); err == nil && !t.origin.settled {
 		t.detectForDeclared(ctx)
 	}

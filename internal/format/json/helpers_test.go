@@ -96,7 +96,7 @@ func (q query) run(tb testing.TB) (r result) {
 	req := format.Request{
 		Request: source.Request{Options: q.options, Settings: q.settings, Threads: max(q.threads, 1), Allocator: mem, Distributed: q.distributed}.WithDefaults(),
 		Files:   func() []format.File { return []format.File{file} },
-		Use:     func() pushdown.ColumnUse { return q.use },
+		Query:   pushdown.Query{Use: func() pushdown.ColumnUse { return q.use }},
 	}
 	if q.declared != "" {
 		req.Schema, r.err = source.ParseSchema(q.declared)

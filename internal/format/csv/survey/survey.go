@@ -82,17 +82,20 @@ type surveyor struct {
 	key      string
 }
 
-// Files returns the findings of the files, with nil for one that is ignored.
-func Files(ctx context.Context, t Table, files []format.File) ([]*Finding, error) {
-	s := &surveyor{Table: t, budget: budget{t.Limit, format.TotalSize(files)}, share: 1}
+func newSurveyor(t Table, files []format.File) *surveyor {
+	s := &surveyor{Table: t, budget: budget{t.Limit, format.TotalSize(files)}, share: 1, key: t.Options.Fingerprint()}
 	if t.Distributed {
 		s.limit = min(s.limit, distributedDetectionLimit)
 	}
 	if s.total > s.limit {
 		s.share = float64(s.limit) / 4 / float64(s.total)
 	}
-	s.key = t.Options.Fingerprint()
+	return s
+}
 
+// Files returns the findings of the files, with nil for one that is ignored.
+func Files(ctx context.Context, t Table, files []format.File) ([]*Finding, error) {
+	s := newSurveyor(t, files)
 	// Errors are kept by file, so that the one reported doesn't depend on timing.
 	findings, errs := make([]*Finding, len(files)), make([]error, len(files))
 	threads := max(t.Threads/len(findings), 1)
@@ -158,13 +161,8 @@ func (s *surveyor) survey(ctx context.Context, f format.File, use scan.ColumnUse
 	l.Columns = found.Names
 	end := l.First
 	if s.Options.InferSchema != options.No && l.Width > 0 {
-		survey := detect.NewSurvey(s.Menus, found.Names, s.refuser(l))
-		for i, name := range found.Names {
-			if !use.Allows(name) {
-				survey.Skip(i)
-				found.unchecked = append(found.unchecked, name)
-			}
-		}
+		found.unchecked = slices.DeleteFunc(slices.Clone(found.Names), use.Allows)
+		survey := s.begin(found)
 		if in.At != nil {
 			end, found.Whole, err = s.readSeekable(ctx, in, l, survey, threads)
 		} else {
@@ -175,6 +173,24 @@ func (s *surveyor) survey(ctx context.Context, f format.File, use scan.ColumnUse
 		}
 		found.Profile = survey.Profile()
 	}
+	s.conclude(found, in, end)
+	return found, nil
+}
+
+func (s *surveyor) begin(found *Finding) *detect.Survey {
+	survey, unchecked := detect.NewSurvey(s.Menus, found.Names, s.refuser(found.Layout)), found.unchecked
+	for i, name := range found.Names {
+		if len(unchecked) > 0 && unchecked[0] == name {
+			survey.Skip(i)
+			unchecked = unchecked[1:]
+		}
+	}
+	return survey
+}
+
+// conclude adds to a finding what follows from its profile, and from the mark at which the reading ended.
+func (s *surveyor) conclude(found *Finding, in *input.Input, end split.Mark) {
+	l := found.Layout
 	if p := found.Profile; p.EmptyRows > 0 && p.FirstEmpty > p.LastFilled && p.LastFilled > 0 && s.Options.SkipEmpty == options.Detect && !l.Written {
 		l.SkipEmpty = true
 	}
@@ -183,7 +199,6 @@ func (s *surveyor) survey(ctx context.Context, f format.File, use scan.ColumnUse
 	} else if in.Stored != nil && in.Stored.Encoding != nil {
 		found.Encoding = in.Stored.Name
 	}
-	return found, nil
 }
 
 // refuser returns what detection does with a bad record: in the strict mode, it fails as a scan would.
