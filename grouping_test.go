@@ -112,6 +112,26 @@ func TestFilesGroupAsTheEngineDoesInEveryMode(t *testing.T) {
 	}
 }
 
+// The random queries compare such an average as a FLOAT, since on a table of DuckDB's own its last digit
+// also depends on whether the statistics show a null.
+func TestAnAverageOfDecimalsRoundsAsTheEngineDoes(t *testing.T) {
+	r := newRig(t)
+	r.write("a.csv", "team,d\na,-9999.8\n"+strings.Repeat("a,0\n", 6))
+	r.exec("CREATE TEMPORARY VIEW t (team STRING, d DECIMAL(9,2)) USING csv OPTIONS (path 'a.csv', header true)")
+	for query, want := range map[string]string{
+		"SELECT avg(d) FROM t GROUP BY team":           "-1428.5428571428572",
+		"SELECT avg(d), count(d) FROM t GROUP BY team": "-1428.542857142857,7",
+		"SELECT avg(d) FROM t":                         "-1428.542857142857",
+	} {
+		r.expect(query, want)
+		rows, err := r.Query(engine.WithoutAdvice(r.deadline()), query)
+		must(t, err)
+		if got, err := textOf(rows); err != nil || got != want {
+			t.Errorf("%s, when the reader groups: got %s, %v; want %s", query, got, err, want)
+		}
+	}
+}
+
 func TestFilesGroupOnlyWhereThatPays(t *testing.T) {
 	r := newRig(t)
 	r.exec("SET sluice.csv.partitionSize = '16KiB'")

@@ -168,7 +168,7 @@ func (g *generator) pushdownQuery() query {
 		"other":     oneOf("median(@a)|count(DISTINCT @b)|sum(@a + 1)|count(*) FILTER (@ok)|len(list(@a))|wavg(@a, @a)|sum(count(*)) OVER ()|max(@id, 2)"),
 		"call": func() string {
 			if g.oneIn(2) {
-				return oneOf("count(*)|count(1)|sum(@a)|sum(@big)|sum(@d)|sum(@wide)|avg(@a)|avg(@big)::FLOAT|avg(@d)|round(sum(@f), 2)|sum(@b) / count(@b)|typeof(sum(@a))")()
+				return oneOf("count(*)|count(1)|sum(@a)|sum(@big)|sum(@d)|sum(@wide)|avg(@a)|avg(@big)::FLOAT|avg(@d)::FLOAT|round(sum(@f), 2)|sum(@b) / count(@b)|typeof(sum(@a))")()
 			}
 			return oneOf("count|min|max")() + "(" + h["ox"]() + ")"
 		},

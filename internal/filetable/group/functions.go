@@ -181,7 +181,7 @@ func findNumbers[T int8 | int16 | int32 | int64 | float32 | float64](values []T,
 	}
 }
 
-func isNaN[T cmp.Ordered](value T) bool { return value != value } //nolint:staticcheck,gocritic // only NaN differs from itself
+func isNaN[T cmp.Ordered](value T) bool { return value != value } //nolint:gocritic // only NaN differs from itself
 
 func find(ids []uint32, rows []int32, greatest bool, compare func(x, y int) int) {
 	for row, id := range ids {

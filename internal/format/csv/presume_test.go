@@ -63,8 +63,8 @@ func TestAScanFindsWhatDetectionDoesWithNoSecondPass(t *testing.T) {
 		pieces, err := s.Split(t.Context(), file)
 		must(t, err)
 		for _, i := range r.Perm(len(pieces)) {
-			for batch := range s.Read(t.Context(), file, pieces[i]) {
-				if batch != nil {
+			for batch, err := range s.Read(t.Context(), file, pieces[i]) {
+				if err == nil { // the last piece fails if the presumption does
 					batch.Release()
 				}
 			}

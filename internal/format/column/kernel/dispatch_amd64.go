@@ -39,7 +39,7 @@ func wordDoublesAVX2(r *NumberRules, data *byte, spans *index.Span, n int, value
 
 // longParts are four numbers taken apart: high × 10^8 + low, over the power of ten in scale, whose highest bit is the
 // sign. wrong isn't zero for an odd one.
-type longParts struct{ low, high, scale, wrong [4]uint64 }
+type longParts struct{ low, high, scale, wrong [4]uint64 } //nolint:unused // the assembly has them
 
 // longDigitsAVX2 takes up to 24 bytes after the sign, with up to 19 digits that count.
 //

@@ -14,7 +14,7 @@ const (
 // masks has a word for each chunk of some groups.
 type masks struct {
 	// separators are at first only the delimiters.
-	separators, quotes, feeds [mostGroups * chunksPerGroup]uint64
+	separators, quotes, feeds [mostGroups * chunksPerGroup]uint64 //nolint:unused // the assembly has them
 	// beforeReturns stands for the chunk before the first.
 	beforeReturns uint64
 	returns       [mostGroups * chunksPerGroup]uint64
