@@ -21,7 +21,7 @@ func (t *table) NewWriter(*arrow.Schema) (format.Writer, error) {
 		return format.Writer{}, fmt.Errorf("JSON is written only as UTF-8, and the table reads %s: write through a table without the option encoding", t.charset.Name)
 	}
 	// Instants that have no pattern are in UTC, the zone of their type.
-	style := valuetext.Style{OmitNulls: omit, Pattern: t.pattern, PatternZone: t.zone}
+	style := valuetext.Style{OmitNulls: omit, JavaNumbers: format.SparkDefaults(t.req.Request), Pattern: t.pattern, PatternZone: t.zone}
 	firstYear := -9999
 	if len(t.patterns) > 0 {
 		firstYear = 0

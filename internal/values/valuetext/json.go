@@ -31,7 +31,7 @@ func (s Style) jsonValues(a arrow.Array) Appender {
 	if parts, find := indirect(a); find != nil {
 		return through(parts, find, s.JSON)
 	}
-	if number := numbers(a); number != nil {
+	if number := s.numbers(a); number != nil {
 		if !arrow.IsFloating(a.DataType().ID()) {
 			return number
 		}
@@ -53,7 +53,7 @@ func (s Style) jsonValues(a arrow.Array) Appender {
 	case *array.Boolean:
 		return s.Text(a)
 	case interface{ Value(int) string }:
-		return func(dst []byte, row int) []byte { return appendJSONString(dst, a.Value(row)) }
+		return func(dst []byte, row int) []byte { return AppendJSONString(dst, a.Value(row)) }
 	case *array.Struct:
 		columns := make([]arrow.Array, a.NumField())
 		for i := range columns {
@@ -99,7 +99,7 @@ func quoted(text Appender) Appender {
 // quoteTail turns dst[start:] into a JSON string, which it builds behind the text and moves down.
 func quoteTail(dst []byte, start int) []byte {
 	text := dst[start:]
-	out := appendJSONString(dst, unsafe.String(unsafe.SliceData(text), len(text)))
+	out := AppendJSONString(dst, unsafe.String(unsafe.SliceData(text), len(text)))
 	return append(out[:start], out[len(dst):]...)
 }
 
@@ -132,7 +132,7 @@ func (s Style) object(fields []arrow.Field, columns []arrow.Array) Appender {
 	for i, f := range fields {
 		inner := s
 		inner.column = cmp.Or(s.column, &f.Name)
-		members[i] = member{append(appendJSONString(nil, f.Name), ':'), inner.jsonValues(columns[i]), Nulls(columns[i])}
+		members[i] = member{append(AppendJSONString(nil, f.Name), ':'), inner.jsonValues(columns[i]), Nulls(columns[i])}
 	}
 	return func(dst []byte, row int) []byte {
 		before := byte('{')
@@ -154,9 +154,9 @@ func (s Style) object(fields []arrow.Field, columns []arrow.Array) Appender {
 	}
 }
 
-// appendJSONString quotes text. Every control character is escaped, those of C1 too, so the result
+// AppendJSONString quotes text. Every control character is escaped, those of C1 too, so the result
 // is safe on a terminal. A byte that isn't UTF-8 becomes U+FFFD.
-func appendJSONString(dst []byte, text string) []byte {
+func AppendJSONString(dst []byte, text string) []byte {
 	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
 	done := 0

@@ -27,6 +27,8 @@ type Style struct {
 	Zone *time.Location
 	// OmitNulls leaves null fields out of JSON objects, as Spark's files do.
 	OmitNulls bool
+	// JavaNumbers writes exponents when and as Spark's files do, such as 1.0E10.
+	JavaNumbers bool
 	// Pattern, if set, may give the pattern of the dates or timestamps within a column of JSON rows. It
 	// spells instants in PatternZone.
 	Pattern     func(column string, t arrow.DataType) *javatime.Pattern
@@ -100,7 +102,7 @@ func through(parts []arrow.Array, find func(int) (int, int), appender func(arrow
 
 // Text is the function [Text] in this style.
 func (s Style) Text(a arrow.Array) Appender {
-	if number := numbers(a); number != nil {
+	if number := s.numbers(a); number != nil {
 		return number
 	}
 	if moment := s.moments(a); moment != nil {
@@ -135,7 +137,12 @@ func unsigned[T uint8 | uint16 | uint32 | uint64](values []T) Appender {
 }
 
 // numbers returns nil for any other array.
-func numbers(a arrow.Array) Appender {
+func (s Style) numbers(a arrow.Array) Appender {
+	if s.JavaNumbers {
+		if java := javaNumbers(a); java != nil {
+			return java
+		}
+	}
 	switch a := a.(type) {
 	case *array.Int8:
 		return signed(a.Int8Values())

@@ -104,7 +104,7 @@ func TestAgreesWithTheStandardLibrary(t *testing.T) {
 
 		text := string(big.NewInt(n).Bytes())
 		var got string
-		if err := json.Unmarshal(appendJSONString(nil, text), &got); err != nil || got != string([]rune(text)) {
+		if err := json.Unmarshal(AppendJSONString(nil, text), &got); err != nil || got != string([]rune(text)) {
 			t.Fatalf("%q came back as %q, %v", text, got, err)
 		}
 	}

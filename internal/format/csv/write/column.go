@@ -158,7 +158,7 @@ func (e *Encoder) spell(c *column, a arrow.Array) valuetext.Appender {
 			}
 		}
 	}
-	usual := valuetext.Style{Zone: e.zone}.Text(a)
+	usual := valuetext.Style{Zone: e.zone, JavaNumbers: e.spark}.Text(a)
 	if c.point == "" && c.specials == nil {
 		return usual
 	}

@@ -45,7 +45,7 @@ func newEncoder(schema *arrow.Schema, req source.Request, table bool) (*Encoder,
 		if err != nil {
 			return nil, err
 		}
-		if e.endsField(c.null) || i == 0 && e.startsComment(c.null) {
+		if e.endsField(c.null) || i == 0 && e.startsComment(c.null) || d.spark && d.quoteAll {
 			e.quoteNull(&c, field.Type)
 		}
 		e.columns = append(e.columns, c)
