@@ -18,6 +18,7 @@ import (
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/engine/duck"
+	"github.com/sluice/sluice/internal/engine/sparkfunc"
 	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/secret"
 	"github.com/sluice/sluice/internal/session/confine"
@@ -71,7 +72,7 @@ func Open(config Config) (_ *Engine, err error) {
 		}
 	}
 	duckConfig := e.duckSettings()
-	e.database = sync.OnceValues(func() (*duck.DB, error) { return duck.Open(duckConfig) })
+	e.database = sync.OnceValues(func() (*duck.DB, error) { return openDatabase(duckConfig) })
 	go e.database() //nolint:errcheck // whoever needs it gets the error
 	e.catalog = catalog.Open(config.Catalog)
 	e.hostLog = e.redactor.Writer(e.config.Log)
@@ -141,4 +142,16 @@ func (e *Engine) Close() (err error) {
 		}
 	}
 	return err
+}
+
+func openDatabase(config map[string]string) (*duck.DB, error) {
+	db, err := duck.Open(config)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.Define(sparkfunc.Name, sparkfunc.Arity, sparkfunc.Call); err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
 }

@@ -35,4 +35,5 @@ bool sluiceRefill(scan_thread *, ref *err);
 void sluiceBindKey(ref info, ref result, ref ctx, ref *err);
 void sluiceBindProbe(ref info, ref result, ref ctx, ref *err);
 void sluiceTap(ref info, ref ctx, ref *err);
+void sluiceTextFunction(ref info, ref ctx, ref *err);
 void sluiceDrop(uintptr_t handle);

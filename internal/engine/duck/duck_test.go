@@ -234,3 +234,26 @@ func TestBindFindsTypesThatArrowCannotHold(t *testing.T) {
 		t.Errorf("got %+v, %v", s, err)
 	}
 }
+
+func TestDefine(t *testing.T) {
+	conn := connect(t)
+	err := conn.DB().Define("joined", 2, func(args []string) ([]byte, error) {
+		switch args[0] {
+		case "7":
+			return nil, nil
+		case "bad":
+			return nil, errors.New("no good")
+		}
+		return []byte(args[0] + args[1]), nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The filter selects rows, and the texts are on both sides of the length that is stored in place.
+	expect(t, conn, `SELECT count(*) FILTER (joined(a, b) IS DISTINCT FROM nullif(a, '7') || b)::VARCHAR
+		FROM (SELECT (range % 11)::VARCHAR a, nullif(repeat('é', range % 9), 'é') b FROM range(9000)) WHERE a <> '3'`, "0")
+	expect(t, conn, "SELECT '<' || joined('', '') || '>'", "<>")
+	if _, err := conn.Strings("SELECT joined('bad', '')"); err == nil || !strings.Contains(err.Error(), "no good") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -124,15 +124,19 @@ FN(function_signature_set_return_type, ref signature, ref type);
 SCALAR_FN(set_property, ref fn, int key, int value);
 SCALAR_FN(set_resolve_types_callback, ref fn, void *);
 SCALAR_FN(set_exec_callback, ref fn, void *);
+SCALAR_FN(set_user_data, ref fn, opaque *);
 FN(connection_register_scalar_function, ref conn, ref fn);
 
 FN(function_bind_get_arg_type, ref info, idx i, ref *type);
 SCALAR_FN(resolve_types_set_return_type, ref result, ref type);
 
+SCALAR_FN(exec_get_user_data, ref info, uintptr_t *);
 SCALAR_FN(exec_get_row_count, ref info, idx *);
 SCALAR_FN(exec_get_arg, ref info, uint32_t i, ref *vector);
 SCALAR_FN(exec_get_result, ref info, ref *vector);
 FN(vector_get_value, ref vector, idx row, ref *value);
+FN(vector_get_arena, ref vector, ref *arena);
+FN(arena_allocate, ref arena, idx size, uint8_t **);
 
 // Arrow to vectors, and back.
 FN(arrow_importer_create, ref ctx, void *schema, idx batch, ref *importer);

@@ -201,11 +201,15 @@ func gather[Stored, T any](view C.vector_view, rows int, read func(*Stored) T) [
 	stored := unsafe.Slice((*Stored)(view.data), rows)
 	values := make([]T, 0, rows)
 	for i := range stored {
-		if view.validity == nil || unsafe.Slice(view.validity, i/64+1)[i/64]>>(i%64)&1 == 1 {
+		if isValid(view, i) {
 			values = append(values, read(&stored[i]))
 		}
 	}
 	return values
+}
+
+func isValid(view C.vector_view, i int) bool {
+	return view.validity == nil || unsafe.Slice(view.validity, i/64+1)[i/64]>>(i%64)&1 == 1
 }
 
 // A storedText is DuckDB's string_t. Its bytes are the text if that fits, or else a prefix and an address.
