@@ -29,6 +29,7 @@ PARTS = {
     "flows": "bench.flows:run",
     "buckets": "bench.buckets:run",
     "pushdown": "bench.csv_files:pushdown",
+    "script": "bench.pyspark_script:run",
     "python": "bench.python_sources:run",
     "spark": "bench.spark_connector:run",
 }
@@ -37,7 +38,7 @@ PARTS = {
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", help=f"default: all of {', '.join(PARTS)}; the last three need Java"
+        "parts", nargs="*", help=f"default: all of {', '.join(PARTS)}; the last four need Java"
     )
     parser.add_argument("--bin", type=Path, default=Path("bin"), help="the folder of the programs to time")
     parser.add_argument(

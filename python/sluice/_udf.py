@@ -15,11 +15,14 @@ from pyspark.sql import types as t
 from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition
 from pyspark.sql.pandas import types as pandas_types
 
+from sluice._unpickled import from_pickled
+
 SOURCE = "_sluice_function"
 # PySpark's PythonEvalType
 _PLAIN, _ARROW_PLAIN, _PANDAS, _PANDAS_ITERATOR, _ARROW, _ARROW_ITERATOR = 100, 101, 200, 204, 250, 251
 _APPLY_IN_PANDAS, _MAP_IN_PANDAS, _MAP_IN_ARROW = 201, 205, 207
 BY_ROW = (_PLAIN, _ARROW_PLAIN, _PANDAS, _PANDAS_ITERATOR, _ARROW, _ARROW_ITERATOR)
+BY_GROUP = (202,)  # a pandas aggregate, whose arguments come as arrays
 BY_FRAME = {_APPLY_IN_PANDAS: True, _MAP_IN_PANDAS: False, _MAP_IN_ARROW: False}  # and whether it has groups
 _BATCHES_IN_A_PARTITION = 10
 
@@ -35,15 +38,12 @@ class Job:
     groups: int  # how many of the inputs are keys
 
     def save(self, folder: Path, rows: pa.RecordBatchReader, size: int) -> None:
-        """Writes the job and its batches. Where there are groups, the last column numbers them, and each
-        is a batch.
-        """
+        """Writes the job and its batches. The last column numbers any groups, and each is a batch."""
         (folder / "job").write_bytes(pickle.dumps(self))
         with pa.ipc.new_file(folder / "rows", rows.schema) as file:
             for batch in _groups(rows) if BY_FRAME.get(self.kind) else rows:
-                for start in range(
-                    0, len(batch), step := len(batch) or 1 if BY_FRAME.get(self.kind) else size
-                ):
+                step = max(len(batch), 1) if BY_FRAME.get(self.kind) else size
+                for start in range(0, len(batch), step):
                     file.write_batch(batch.slice(start, step))
 
     def _arrays(self, batch: pa.RecordBatch) -> list[pa.Array]:
@@ -100,20 +100,35 @@ class Job:
         ]
         rows = zip(*columns, strict=True) if columns else [()] * len(batch)
         results = [self._call(function, row) for row in rows]
-        if self.kind == _PLAIN:  # Spark would make such a result null
-            check = t._make_type_verifier(self.output, name="the function's result")
-            for result in results:
-                check(result)
-        elif isinstance(self.output, t.IntegralType) and any(isinstance(result, float) for result in results):
-            raise TypeError(f"the function gave a float, and its type is {self.output.simpleString()}")
+        kind = pandas_types.to_arrow_type(self.output, timezone="UTC")
+        if self.kind == _PLAIN:
+            return pa.array([from_pickled(self.output.toInternal(r), self.output) for r in results], kind)
         writers: Any = conversion.LocalDataToArrowConversion
-        convert = writers._create_converter(self.output)
-        return pa.array(map(convert, results), pandas_types.to_arrow_type(self.output, timezone="UTC"))
+        results = list(map(writers._create_converter(self.output), results))
+        try:
+            return pa.array(results, kind)
+        except pa.ArrowInvalid:  # Spark then lets Arrow find their type, and casts that
+            return pa.array(results).cast(kind)
+
+    def _by_group(self, function: Any, batch: pa.RecordBatch) -> pa.Array:
+        import pandas
+
+        kinds: list[Any] = [f.dataType for f in self.inputs]
+        results = [
+            self._call(
+                function, [self._to_pandas(a.values, k.elementType) for a, k in zip(row, kinds, strict=True)]
+            )
+            for row in zip(*batch.columns, strict=True)
+        ]
+        return self._from_pandas(pandas.Series(results), self.output)
 
     def columns(self, batches: list[pa.RecordBatch]) -> Iterator[pa.Array]:
         function, _ = pickle.loads(self.function)
         if self.kind in (_PLAIN, _ARROW_PLAIN):
             yield from (self._by_value(function, batch) for batch in batches)
+            return
+        if self.kind in BY_GROUP:
+            yield from (self._by_group(function, batch) for batch in batches)
             return
         in_pandas = self.kind in (_PANDAS, _PANDAS_ITERATOR)
         kinds = [f.dataType for f in self.inputs]

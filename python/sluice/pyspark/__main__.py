@@ -1,4 +1,4 @@
-"""python -m sluice.pyspark script.py [argument ...]"""
+"""python -m sluice.pyspark {script.py | -m module} [argument ...]"""
 
 import os
 import runpy
@@ -11,13 +11,18 @@ from sluice.pyspark import SparkSession
 
 
 def main() -> None:
-    if len(sys.argv) < 2 or not os.path.exists(sys.argv[1]):
-        sys.exit("usage: python -m sluice.pyspark script.py [argument ...]")
     for module in (pyspark.sql, pyspark.sql.session):
         vars(module)["SparkSession"] = SparkSession
-    del sys.argv[0]
-    sys.path[0] = os.path.dirname(os.path.abspath(sys.argv[0]))
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    match sys.argv[1:]:
+        case ["-m", name, *_]:
+            del sys.argv[:2]
+            runpy.run_module(name, run_name="__main__", alter_sys=True)
+        case [script, *_] if os.path.exists(script):
+            del sys.argv[0]
+            sys.path[0] = os.path.dirname(os.path.abspath(script))
+            runpy.run_path(script, run_name="__main__")
+        case _:
+            sys.exit(f"usage: {__doc__}")
 
 
 if __name__ == "__main__":

@@ -85,12 +85,12 @@ def _convert(sql: str, source: t.DataType, target: t.DataType, tolerant: bool) -
         return sql
     if source == NULL:
         return f"CAST({sql} AS {held})"
+    if source == types.VARIANT:
+        return let(lambda held: _from_variant(held, target, tolerant), sql)
     if target == STRING:
         return to_text(sql, source)
     if isinstance(source, types.NESTED) and type(source) is type(target):
-        if tolerant:
-            raise refusal(f"try_cast to {types.spelled(target)}")
-        return _nested(sql, source, target)
+        return _nested(sql, source, target, tolerant)
     if source == STRING and not isinstance(target, types.NESTED):
         return let(lambda words: _from_text(words, target, tolerant), sql)
     if isinstance(source, t.NumericType | t.BooleanType) and isinstance(target, t.NumericType):
@@ -113,6 +113,8 @@ def _convert(sql: str, source: t.DataType, target: t.DataType, tolerant: bool) -
         return f"make_timestamptz(CAST(trunc({scaled}) AS BIGINT))"
     if isinstance(source, types.INTERVALS) and target in BITS:
         return f"{plain}({sql} // {interval_units(source)[-1][0]} AS {held})"
+    if source in BITS and isinstance(target, types.INTERVALS) and not tolerant:
+        return f"CAST(CAST({sql} AS BIGINT) * {interval_units(target)[-1][0]} AS {held})"
     if (
         isinstance(source, types.INTERVALS)
         and isinstance(target, types.INTERVALS)
@@ -120,9 +122,8 @@ def _convert(sql: str, source: t.DataType, target: t.DataType, tolerant: bool) -
     ):
         size = interval_units(target)[-1][0]
         return sql if target.endField >= source.endField else f"({sql} // {size} * {size})"
-    if isinstance(source, (*types.INTERVALS, t.TimestampType)) or isinstance(
-        target, (*types.INTERVALS, t.TimestampType)
-    ):
+    unfinished = (*types.INTERVALS, t.TimestampType, t.VariantType)
+    if isinstance(source, unfinished) or isinstance(target, unfinished):
         raise refusal(f"this cast from {types.spelled(source)} to {types.spelled(target)}")
     raise invalid("DATATYPE_MISMATCH", f'Cannot cast "{types.spelled(source)}" to "{types.spelled(target)}".')
 
@@ -198,14 +199,42 @@ def _from_text(words: str, target: t.DataType, tolerant: bool) -> str:
     )
 
 
-def _nested(sql: str, source: t.DataType, target: t.DataType) -> str:
+def _from_variant(held: str, target: t.DataType, tolerant: bool) -> str:
+    text = f"json_extract_string({held}, '$')"
+    if target == STRING:
+        return f"CASE WHEN starts_with({held}, '\"') THEN {text} ELSE nullif({held}, 'null') END"
+    if not isinstance(target, t.NumericType | t.BooleanType) and target not in types.MOMENTS:
+        raise refusal(f"a cast from VARIANT to {types.spelled(target)}")
+    branches = {f"starts_with({held}, '\"')": _convert(text, STRING, target, True)}
+    if target not in types.MOMENTS:
+        exact = "DOUBLE" if target in (FLOAT, DOUBLE, BOOLEAN) else "DECIMAL(38,18)"
+        number = Value(f"TRY_CAST({held} AS {exact})", DOUBLE if exact == "DOUBLE" else t.DecimalType(38, 18))
+        branches[f"{held} IN ('true', 'false')"] = _convert(f"({held} = 'true')", BOOLEAN, target, True)
+        branches[f"regexp_matches({held}, '^[-0-9]')"] = cast(number, target, True).sql
+    found = f"CASE {' '.join(f'WHEN {test} THEN {sql}' for test, sql in branches.items())} END"
+    what = f"this VARIANT as {types.spelled(target)}, which may not hold it"
+    doubtful = (
+        "regexp_matches(@1, '^-?[0-9]{21}|^[-0-9.]+E')"
+        if target not in types.MOMENTS
+        else "@1 SIMILAR TO '[-0-9].*'"
+    )
+    sql = refusing(f"@0 IS NULL AND {doubtful}", what, "@0")
+    if not tolerant:
+        message = f'The variant value `%s` cannot be cast to "{types.spelled(target)}".'
+        sql = raising("@0 IS NULL AND @1 <> 'null'", "INVALID_VARIANT_CAST", message, sql, "@1")
+    return fill(sql, found, held)
+
+
+def _nested(sql: str, source: t.DataType, target: t.DataType, tolerant: bool = False) -> str:
     if types.with_nulls(source) == types.with_nulls(target):
         return sql
     if isinstance(source, t.ArrayType) and isinstance(target, t.ArrayType):
         return each(
-            "list_transform", sql, lambda e: _convert(e, source.elementType, target.elementType, False)
+            "list_transform", sql, lambda e: _convert(e, source.elementType, target.elementType, tolerant)
         )
     if isinstance(source, t.MapType) and isinstance(target, t.MapType):
+        if tolerant:
+            raise refusal(f"try_cast to {types.spelled(target)}")
 
         def both(m: str) -> str:
             keys = _nested(f"map_keys({m})", t.ArrayType(source.keyType), t.ArrayType(target.keyType))
@@ -221,7 +250,8 @@ def _nested(sql: str, source: t.DataType, target: t.DataType) -> str:
     pairs = list(zip(source, target, strict=True))
     return let(
         lambda s: unless_null(
-            s, pack([(g.name, _convert(field(s, f.name), f.dataType, g.dataType, False)) for f, g in pairs])
+            s,
+            pack([(g.name, _convert(field(s, f.name), f.dataType, g.dataType, tolerant)) for f, g in pairs]),
         ),
         sql,
     )

@@ -5,12 +5,12 @@ import re
 import zoneinfo
 
 from sluice.pyspark._errors import refusal
-from sluice.pyspark._values import EPOCH, ZONE, Value, fill, let, quoted, refusing
+from sluice.pyspark._values import EPOCH, ZONE, Value, fill, in_go, let, quoted, refusing
 
 BLANKS = r"[\x00-\x20\x7f]*"
 _DAY = r"\+?(\d{4})(?:-(\d\d?)(?:-(\d\d?)"
-_TIME = r"(?:[ T](\d\d?)(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))? *(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?)?)?"
-# What Spark may read, though the patterns above don't: far years, a time alone, named zones and keywords.
+_TIME = r"(?:[ T](\d\d?)(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))? *([A-Za-z+-][\w/+:-]*)?)?)?)?"
+# What Spark may read, though the patterns above don't: far years, a time alone, unknown zones and keywords.
 _UNUSUAL_DAY = r"(?i)^[\x00-\x20]*(-\d{4}|\+?\d{5,7}-|\+?\d{5,7}\s*$|(epoch|now|today|yesterday|tomorrow)\b)"
 _UNUSUAL_TIME = _UNUSUAL_DAY + r"|^\s*(T\d|\d\d?:)|:\d\d?:\d\d?(\.\d*)? *[A-Za-z+-]"
 
@@ -59,17 +59,17 @@ def micros_of(moment: datetime.datetime, zoned: bool) -> int:
     return (moment.replace(tzinfo=None) - EPOCH) // datetime.timedelta(microseconds=1)
 
 
-def groups(words: Value | str, pattern: str, names: str) -> str:
+def _groups(words: Value | str, pattern: str, names: str) -> str:
     """Returns a struct of the groups, each named by a letter. All are empty if the text doesn't match."""
     return f"regexp_extract({words}, {quoted(pattern)}, [{', '.join(map(quoted, names))}])"
 
 
-def number(parts: str, name: str, default: int | None = None) -> str:
+def _number(parts: str, name: str, default: int | None = None) -> str:
     found = f"TRY_CAST(struct_extract({parts}, '{name}') AS INTEGER)"
     return found if default is None else f"coalesce({found}, {default})"
 
 
-def time_of(day: str, hour: str, minute: str, second: str, fraction: str) -> str:
+def _time_of(day: str, hour: str, minute: str, second: str, fraction: str) -> str:
     """Returns NULL for a time of day that doesn't exist."""
     total = f"((CAST({hour} AS BIGINT) * 60 + {minute}) * 60 + {second}) * 1000000"
     micros = f"CAST(rpad(left({fraction}, 6), 6, '0') AS INTEGER)"
@@ -77,33 +77,42 @@ def time_of(day: str, hour: str, minute: str, second: str, fraction: str) -> str
     return f"CASE WHEN {valid} THEN CAST({day} AS TIMESTAMP) + to_microseconds({total} + {micros}) END"
 
 
-def at_offset(time: str, offset: str) -> str:
-    """Returns the instant of a time with an offset such as +02:00 or Z, or in the session's zone with
-    none.
-    """
-    digits = "TRY_CAST(rpad(replace(@1, ':', ''), 5, '0') AS BIGINT)"
-    shifted = f"make_timestamptz(epoch_us(@0) - ({digits} // 100 * 60 + {digits} % 100) * 60000000)"
-    return fill(
-        f"CASE WHEN @1 = '' THEN {instant('@0')} WHEN @1 IN ('Z', 'UTC', 'GMT') THEN {instant('@0', 'UTC')} "
-        f"WHEN abs({digits}) <= 1800 AND abs({digits}) % 100 < 60 THEN {shifted} END",
-        time,
-        offset,
-    )
+def changed(direction: str, micros: str, zone: Value | str) -> str:
+    """Gives the microseconds `to_wall` or `to_instant`, in a zone that needn't be a literal."""
+    return f"CAST({in_go(direction, micros, zone)} AS BIGINT)"
+
+
+def write(instant: Value | str, pattern: Value | str, zone: str | None = None) -> str:
+    return in_go("format_time", f"epoch_us({instant})", pattern, quoted(zone or ZONE.get()))
+
+
+def read(words: Value | str, pattern: Value | str, zoned: bool) -> str:
+    """Returns NULL for text that doesn't fit the pattern."""
+    micros = in_go("parse_time", words, pattern, quoted(ZONE.get() * zoned))
+    return f"make_timestamp{'tz' * zoned}(CAST({micros} AS BIGINT))"
+
+
+def _in_zone(time: str, zone: str, zoned: bool) -> str:
+    """An empty zone is the session's, and an unknown one gives NULL."""
+    named = f"make_timestamptz(TRY({changed('to_instant', 'epoch_us(@0)', '@1')}))"
+    if not zoned:
+        return fill(f"CASE WHEN @1 = '' THEN @0 WHEN {named} IS NOT NULL THEN @0 END", time, zone)
+    return fill(f"CASE WHEN @1 = '' THEN {instant('@0')} ELSE {named} END", time, zone)
 
 
 def _day(parts: str) -> str:
-    return f"TRY(make_date({number(parts, 'y')}, {number(parts, 'm', 1)}, {number(parts, 'd', 1)}))"
+    return f"TRY(make_date({_number(parts, 'y')}, {_number(parts, 'm', 1)}, {_number(parts, 'd', 1)}))"
 
 
 def _or_refuse(result: str, words: str, unusual: str) -> str:
     test = f"@0 IS NULL AND regexp_matches(@1, {quoted(unusual)})"
-    what = "text with a year outside 0 to 9999, a time alone, a zone's name or a word such as 'now'"
+    what = "text with a year outside 0 to 9999, a time alone, an unknown zone or a word such as 'now'"
     return fill(refusing(test, what, "@0"), result, words)
 
 
 def date_from_text(words: str) -> str:
     """Returns NULL for text that Spark rejects."""
-    parts = groups(words, f"(?s)^{BLANKS}{_DAY}(?:[ T].*)?)?)?{BLANKS}$", "ymd")
+    parts = _groups(words, f"(?s)^{BLANKS}{_DAY}(?:[ T].*)?)?)?{BLANKS}$", "ymd")
     return _or_refuse(let(_day, parts, inline=0), words, _UNUSUAL_DAY)
 
 
@@ -111,9 +120,9 @@ def timestamp_from_text(words: str, zoned: bool) -> str:
     """Returns NULL for text that Spark rejects."""
 
     def build(p: str) -> str:
-        hour, minute, second = (number(p, unit, 0) for unit in "hns")
-        time = time_of(_day(p), hour, minute, second, f"struct_extract({p}, 'f')")
-        return at_offset(time, f"struct_extract({p}, 'z')") if zoned else time
+        hour, minute, second = (_number(p, unit, 0) for unit in "hns")
+        time = _time_of(_day(p), hour, minute, second, f"struct_extract({p}, 'f')")
+        return _in_zone(time, f"struct_extract({p}, 'z')", zoned)
 
-    parts = groups(words, f"^{BLANKS}{_DAY}{_TIME})?)?{BLANKS}$", "ymdhnsfz")
+    parts = _groups(words, f"^{BLANKS}{_DAY}{_TIME})?)?{BLANKS}$", "ymdhnsfz")
     return _or_refuse(let(build, parts, inline=0), words, _UNUSUAL_TIME)

@@ -21,6 +21,7 @@ _CLASSES: dict[str, type[errors.SparkConnectGrpcException]] = {
     "DATETIME_FIELD_OUT_OF_BOUNDS": errors.DateTimeException,
     "INVALID_ARRAY_INDEX": errors.ArrayIndexOutOfBoundsException,
     "INVALID_ARRAY_INDEX_IN_ELEMENT_AT": errors.ArrayIndexOutOfBoundsException,
+    "INVALID_TIMEZONE": errors.DateTimeException,
     "ILLEGAL_ARGUMENT": errors.IllegalArgumentException,
     "STREAM_FAILED": errors.StreamingQueryException,
     "PYTHON_EXCEPTION": errors.PythonException,
@@ -28,11 +29,11 @@ _CLASSES: dict[str, type[errors.SparkConnectGrpcException]] = {
 
 # The engine's own words, for the faults that the generated SQL leaves to it.
 _ENGINE_FAULTS = {
-    r"^Overflow in multiplication of INT128": REFUSED,  # the digits of a quotient of decimals
     r"^Overflow": "ARITHMETIC_OVERFLOW",
     r"^(Division|Modulo) by zero": "DIVIDE_BY_ZERO",
     r"^Type \w+ with value .* out of range": "CAST_OVERFLOW",
     r"^(Casting value|Could not cast value|Failed to cast decimal)": "NUMERIC_VALUE_OUT_OF_RANGE",
+    r"^Could not convert .* DECIMAL": "NUMERIC_VALUE_OUT_OF_RANGE",
     r"^Map keys must be unique": "DUPLICATED_MAP_KEY",
     r"^Map keys can not be NULL": "NULL_MAP_KEY",
     r'File ".*", line \d+': "PYTHON_EXCEPTION",

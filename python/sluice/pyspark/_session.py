@@ -125,6 +125,35 @@ def _foreach_batch(writer: DataStreamWriter, func: Callable[[Any, int], None]) -
 
 DataStreamWriter.foreachBatch = _foreach_batch  # type: ignore[method-assign, assignment]
 
+
+class _JsonLines:
+    """What toJSON gives in place of an RDD of strings. Spark Connect would give rows."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+
+    def collect(self) -> list[str]:
+        return [row[0] for row in self._frame.collect()]
+
+    def take(self, num: int) -> list[str]:
+        return [row[0] for row in self._frame.take(num)]
+
+    def first(self) -> str:
+        return self.take(1)[0]
+
+    def __getattr__(self, name: str) -> Any:
+        raise refusal(f"RDDs, and so toJSON().{name}: use to_json")
+
+
+_json_rows = DataFrame.toJSON
+
+
+def _to_json(frame: DataFrame) -> Any:
+    return _JsonLines(_json_rows(frame)) if isinstance(frame._session, SparkSession) else _json_rows(frame)
+
+
+DataFrame.toJSON = _to_json  # type: ignore[method-assign, assignment]
+
 _observe = DataFrame.observe
 
 

@@ -3,8 +3,19 @@
 from pyspark.sql import types as t
 
 from sluice.pyspark import _types as types
-from sluice.pyspark._clock import wall
-from sluice.pyspark._values import MICROS, each, field, fill, interval_units, let, refusing, unless_null
+from sluice.pyspark._clock import wall, write
+from sluice.pyspark._errors import refusal
+from sluice.pyspark._values import (
+    MICROS,
+    each,
+    field,
+    fill,
+    in_go,
+    interval_units,
+    let,
+    refusing,
+    unless_null,
+)
 
 
 def to_text(sql: str, kind: t.DataType, null: str = "null") -> str:
@@ -14,19 +25,21 @@ def to_text(sql: str, kind: t.DataType, null: str = "null") -> str:
     match kind:
         case t.StringType():
             return sql
+        case t.VariantType():
+            raise refusal("the text of a VARIANT within an array, a map or a struct")
         case t.BinaryType():
             return fill(
                 refusing("@0 IS NOT NULL AND @1 IS NULL", "text that isn't UTF-8", "@1"), sql, _decoded(sql)
             )
         case t.FloatType() | t.DoubleType():
-            return let(_float, sql)
+            return let(lambda x: _float(x, kind), sql)
         case t.DecimalType() if kind.precision == kind.scale:
             return f"regexp_replace(CAST({sql} AS VARCHAR), '^(-?)\\.', '\\10.')"
         case t.DateType():
-            return fill(in_common_era("@0", "CAST(@0 AS VARCHAR)"), sql)
+            return _moment(sql, write("CAST(@0 AS TIMESTAMP)", "'yyyy-MM-dd'", "UTC"))
         case t.TimestampNTZType() | t.TimestampType():
-            time = wall(sql) if kind == types.TIMESTAMP else sql
-            return fill(in_common_era("@0", "CAST(@0 AS VARCHAR)"), time)
+            whole = write("@0", "'yyyy-MM-dd HH:mm:ss.SSSSSS'", "UTC")
+            return _moment(wall(sql) if kind == types.TIMESTAMP else sql, f"rtrim(rtrim({whole}, '0'), '.')")
         case t.DayTimeIntervalType() | t.YearMonthIntervalType():
             return let(lambda count: _interval(count, kind), sql)
         case t.ArrayType():
@@ -57,8 +70,10 @@ def _decoded(sql: str) -> str:
     return let(lambda blob: f"TRY(decode({blob}))", sql, inline=0)
 
 
-def in_common_era(moment: str, sql: str) -> str:
-    return refusing(f"year({moment}) NOT BETWEEN 1 AND 9999", "a year outside 1 to 9999 as text", sql)
+def _moment(sql: str, in_far_years: str) -> str:
+    return fill(
+        f"CASE WHEN year(@0) BETWEEN 1 AND 9999 THEN CAST(@0 AS VARCHAR) ELSE {in_far_years} END", sql
+    )
 
 
 def joined(items: str, separator: str) -> str:
@@ -70,25 +85,12 @@ def join_with(items: str, separator: str) -> str:
     return fill(unless_null("@0", "concat_ws(@1, @0)"), items, separator)
 
 
-def _float(x: str) -> str:
-    """The engine has the same digits as Java, but other rules for when and how to write an exponent."""
-    mantissa = "split_part(@0, 'e', 1)"
-    digits = f"replace({mantissa}, '.', '')"
-    exponent = (
-        f"coalesce(TRY_CAST(split_part(@0, 'e', 2) AS INTEGER), 0) + "
-        f"length(split_part({mantissa}, '.', 1)) - 1"
-        f" - length({digits}) + length(ltrim({digits}, '0'))"
-    )
-    kept = f"trim({digits}, '0')"
-    scientific = fill(
-        f"left({kept}, 1) || '.' || coalesce(nullif(substr({kept}, 2), ''), '0') || 'E' || ({exponent})",
-        f"CASE CAST(abs({x}) AS DOUBLE) WHEN 5e-324 THEN '4.9e-324' ELSE CAST(abs({x}) AS VARCHAR) END",
-    )
-    return (
-        f"CASE WHEN {x} = 0 OR (abs({x}) >= 0.001 AND abs({x}) < 10000000) THEN CAST({x} AS VARCHAR) "
-        f"WHEN isnan({x}) THEN 'NaN' ELSE (CASE WHEN {x} < 0 THEN '-' ELSE '' END) || "
-        f"(CASE WHEN isinf({x}) THEN 'Infinity' ELSE {scientific} END) END"
-    )
+def _float(x: str, kind: t.DataType) -> str:
+    """The engine has other rules than Java for an exponent, and may give a FLOAT a digit too many."""
+    if kind == types.FLOAT:
+        return in_go("spell", x, 32)
+    plain = f"abs({x}) >= 0.001 AND abs({x}) < 10000000"
+    return f"CASE WHEN {plain} THEN CAST({x} AS VARCHAR) ELSE {in_go('spell', x, 64)} END"
 
 
 def _interval(count: str, kind: t.DayTimeIntervalType | t.YearMonthIntervalType) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +22,7 @@ class Star:
     parts: list[str] = field(default_factory=list)
     plan: int | None = None
     without: list[str] = field(default_factory=list)
+    pattern: str | None = None  # which the names must match
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Call:
     distinct: bool = False
     where: Node | None = None
     ignore_nulls: bool = False
+    within: list[Order] = field(default_factory=list)
 
 
 @dataclass
@@ -45,6 +48,7 @@ class Cast:
     type: DataType
     tolerant: bool = False
     unwritten: bool = False  # whether Spark leaves it out of the expression's name
+    in_sql: bool = False  # where a cast of a cast doesn't keep its column's name
 
 
 @dataclass
@@ -81,8 +85,8 @@ class Udf:
 @dataclass
 class Subquery:
     kind: str  # scalar, exists or in
-    query: Query
-    value: Node | None = None
+    query: Query | int  # or the ID of a DataFrame's plan
+    values: list[Node] = field(default_factory=list)
 
 
 Node = Value | Name | Star | Call | Alias | Cast | Lambda | Order | Over | Udf | Subquery
@@ -112,6 +116,8 @@ class Join:
     kind: str
     condition: Node | None = None
     using: list[str] | None = None
+    natural: bool = False
+    lateral: bool = False
 
 
 @dataclass
@@ -131,8 +137,26 @@ class Select:
     distinct: bool = False
     where: Node | None = None
     groups: list[Node] | None = None
-    grouping: str = ""  # ROLLUP, CUBE or ALL
+    sets: list[list[Node]] | None = None  # of a ROLLUP, a CUBE or GROUPING SETS
+    groups_by_all: bool = False
     having: Node | None = None
+    qualify: Node | None = None
+
+
+@dataclass
+class Pivot:
+    input: Query
+    items: list[Node]
+    key: Node
+    values: list[Node]
+
+
+@dataclass
+class Unpivot:
+    input: Query
+    headings: list[str]  # of the names, and of the values
+    columns: list[Node]
+    keep_nulls: bool
 
 
 @dataclass
@@ -158,4 +182,12 @@ class With:
     body: Query
 
 
-Query = Table | Rows | Renamed | Join | Lateral | Select | Combined | Sorted | With
+Query = Table | Rows | Renamed | Join | Lateral | Select | Pivot | Unpivot | Combined | Sorted | With
+
+
+def grouping_sets(kind: str, groups: list[Node]) -> list[list[Node]]:
+    """Spells out a ROLLUP or a CUBE."""
+    counts = range(len(groups), -1, -1)
+    if kind == "ROLLUP":
+        return [groups[:count] for count in counts]
+    return [list(chosen) for count in counts for chosen in itertools.combinations(groups, count)]

@@ -12,9 +12,11 @@ BYTE, SHORT, INT, LONG = t.ByteType(), t.ShortType(), t.IntegerType(), t.LongTyp
 FLOAT, DOUBLE = t.FloatType(), t.DoubleType()
 DATE, TIMESTAMP, NTZ = t.DateType(), t.TimestampType(), t.TimestampNTZType()
 DURATION, MONTHS = t.DayTimeIntervalType(), t.YearMonthIntervalType()
+CALENDAR, VARIANT = t.CalendarIntervalType(), t.VariantType()
 
 INTERVALS = (t.DayTimeIntervalType, t.YearMonthIntervalType)
 NESTED = (t.ArrayType, t.MapType, t.StructType)
+UNORDERED = (t.MapType, t.VariantType)
 MOMENTS = (DATE, NTZ, TIMESTAMP)
 BITS: dict[t.DataType, int] = {BYTE: 8, SHORT: 16, INT: 32, LONG: 64}
 _DIGITS: dict[t.DataType, int] = {BYTE: 3, SHORT: 5, INT: 10, LONG: 20}
@@ -23,6 +25,7 @@ _HELD_AS: dict[t.DataType, tuple[str, pa.DataType]] = {
     NULL: ('"NULL"', pa.null()),
     BOOLEAN: ("BOOLEAN", pa.bool_()),
     STRING: ("VARCHAR", pa.string()),
+    VARIANT: ("VARCHAR", pa.string()),
     BINARY: ("BLOB", pa.binary()),
     BYTE: ("TINYINT", pa.int8()),
     SHORT: ("SMALLINT", pa.int16()),
@@ -109,6 +112,10 @@ def holds(kind: t.DataType, wanted: type | tuple[type, ...]) -> bool:
     return False
 
 
+def unsized(kind: t.DataType) -> t.DataType:
+    return STRING if isinstance(kind, t.CharType | t.VarcharType) else kind
+
+
 def with_nulls(kind: t.DataType) -> t.DataType:
     match kind:
         case t.ArrayType():
@@ -159,7 +166,11 @@ def _wider(a: t.DataType, b: t.DataType, text: bool) -> t.DataType:
         return t.DecimalType(whole + scale, scale)
     if a in MOMENTS and b in MOMENTS:
         return max(a, b, key=MOMENTS.index)
-    if text and STRING in (a, b) and not isinstance(other := b if a == STRING else a, NESTED + INTERVALS):
+    if (
+        text
+        and STRING in (a, b)
+        and not isinstance(other := b if a == STRING else a, (*NESTED, *INTERVALS, t.VariantType))
+    ):
         return LONG if other in BITS else DOUBLE if isinstance(other, t.NumericType) else other
     if isinstance(a, INTERVALS) and isinstance(b, INTERVALS) and type(a) is type(b):
         return type(a)(min(a.startField, b.startField), max(a.endField, b.endField))

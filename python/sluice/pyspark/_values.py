@@ -151,7 +151,13 @@ def raising(when: str, condition: str, message: str, otherwise: str, showing: st
 
 
 def may_raise(sql: str) -> bool:
-    return "'<<" in sql
+    return "'<<" in sql or "sluice_spark(" in sql
+
+
+def in_go(function: str, *args: Value | str | int) -> str:
+    """Calls one of the functions in internal/engine/sparkfunc, which take and give text."""
+    texts = [f"CAST({arg} AS VARCHAR)" for arg in args] + ["''"] * (4 - len(args))
+    return f"sluice_spark('{function}', {', '.join(texts)})"
 
 
 def is_constant(sql: str) -> bool:
@@ -183,8 +189,8 @@ def sort_key(sql: str, kind: t.DataType) -> str:
     def flagged(part: str, inner: t.DataType) -> str:
         return f"struct_pack(present := {part} IS NOT NULL, item := {sort_key(part, inner)})"
 
-    if isinstance(kind, t.MapType):
-        raise refusal("comparing, sorting or grouping maps")
+    if isinstance(kind, types.UNORDERED):
+        raise refusal("comparing, sorting or grouping maps or variants")
     if isinstance(kind, t.ArrayType):
         return each("list_transform", sql, lambda item: flagged(item, kind.elementType))
     if isinstance(kind, t.StructType):

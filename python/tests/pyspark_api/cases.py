@@ -152,8 +152,12 @@ _SYNTAX = [
 ]
 
 
-def load():
-    return json.loads(gzip.decompress(RECORDED.read_bytes())) if RECORDED.exists() else {}
+def load(file):
+    return json.loads(gzip.decompress(file.read_bytes())) if file.exists() else {}
+
+
+def save(file, answers):
+    file.write_bytes(gzip.compress(json.dumps(answers, sort_keys=True).encode(), mtime=0))
 
 
 def _column(name, kind, listed):

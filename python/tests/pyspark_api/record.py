@@ -4,21 +4,39 @@ usage: record.py [NUMBER_OF_CHAINS]      with the full pyspark, and python/ on P
 """
 
 import functools
-import gzip
-import json
 import os
+import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cases
 import chains
+import hard
 import py4j.java_gateway
 import py4j.protocol
-from cases import CHAINS, RAISES, RECORDED, load
+from cases import CHAINS, RAISES, RECORDED, load, save
 from pyspark.sql import SparkSession
 
 THREADS = 4
+# None of these changes an answer. Together they make a query over a few rows several times cheaper.
+FRUGAL = {
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.log.level": "OFF",
+    "spark.buffer.pageSize": "64k",
+    "spark.shuffle.compress": "false",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.autoBroadcastJoinThreshold": "-1",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.shuffle.partitions": "1",
+    "spark.sql.ui.explainMode": "simple",
+}
 _EDGE_ROWS = []  # as the JVM has them
 
 
@@ -28,9 +46,7 @@ def _catalyst(spark, name):
 
 
 def _raising(spark, expression):
-    """Finds the rows on which an expression raises, by evaluating it as Spark's own Project would. A
-    query each is slow.
-    """
+    """Finds the rows on which an expression raises, by evaluating it in place. A query each is slow."""
     plan = spark.sql(f"SELECT {expression} FROM edge")._jdf.queryExecution().analyzed()
     plan = _catalyst(spark, "optimizer.ReplaceExpressions").apply(plan)
     plan = _catalyst(spark, "optimizer.RewriteWithExpression").apply(plan)
@@ -93,10 +109,8 @@ def _evaluated(spark, frame):
 
 def record_functions(spark):
     _evaluated(spark, cases.prepare(spark)).createOrReplaceTempView("edge")
-    py4j.java_gateway.get_return_value = (
-        py4j.protocol.get_return_value
-    )  # PySpark's own errors are slow to build
-    known, wanted = load(), cases.cases()
+    py4j.java_gateway.get_return_value = py4j.protocol.get_return_value  # PySpark's errors are slow to build
+    known, wanted = load(RECORDED), cases.cases()
     answers = {text: known[text] for text in wanted if text in known}
     missing = sorted((text for text in wanted if text not in known), key=lambda text: not wanted[text])
     with ThreadPoolExecutor(THREADS) as pool:
@@ -105,25 +119,34 @@ def record_functions(spark):
         ):
             answers[text] = answer
             if len(answers) % 25 == 0:
-                _save(answers)
-    _save(answers)
+                save(RECORDED, answers)
+    save(RECORDED, answers)
 
 
-def _save(answers):
-    RECORDED.write_bytes(gzip.compress(json.dumps(answers, sort_keys=True).encode(), mtime=0))
+def record_hard_cases(spark):
+    known, names = load(hard.RECORDED), hard.prepare(spark)
+    save(hard.RECORDED, {c: known[c] if c in known else hard.answer(c, names) for c in hard.cases()})
+
+
+def record_scripts():
+    for script in Path(__file__).with_name("scripts").glob("*.py"):
+        if script.stem != "suite" and not (output := script.with_suffix(".txt")).exists():
+            with tempfile.TemporaryDirectory() as folder:
+                output.write_bytes(subprocess.check_output([sys.executable, script, folder], cwd=folder))
 
 
 def record_chains(spark, count):
     frames = chains.inputs(spark)
-    with CHAINS.open("a", buffering=1) as file, ThreadPoolExecutor(THREADS) as pool:
-        seeds = range(len(CHAINS.read_text().split()), count)
-        for outcome in pool.map(lambda seed: chains.outcome(seed, *frames), seeds):
-            print(chains.digest(outcome), file=file)
+    with CHAINS.open("a", buffering=1) as file:
+        for seed in range(len(CHAINS.read_text().split()), count):
+            print(chains.digest(chains.outcome(seed, *frames)), file=file)
 
 
 if __name__ == "__main__":
-    os.environ["TZ"] = "UTC"
+    os.environ.update(TZ="UTC", SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     time.tzset()
-    session = SparkSession.builder.master("local[1]").config("spark.sql.shuffle.partitions", 1).getOrCreate()
+    record_scripts()
+    session = SparkSession.builder.master("local[1]").config(map=FRUGAL).getOrCreate()
+    record_hard_cases(session)
     record_functions(session)
     record_chains(session, int(sys.argv[1]) if sys.argv[1:] else 0)

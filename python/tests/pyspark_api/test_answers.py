@@ -8,7 +8,7 @@ import chains
 import pytest
 from pyspark.errors import PySparkException, UnsupportedOperationException
 
-ANSWERS = cases.load()
+ANSWERS = cases.load(cases.RECORDED)
 CASES = cases.cases()
 REFUSED = "refused"
 

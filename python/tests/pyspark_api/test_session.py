@@ -1,9 +1,6 @@
-"""Scripts, sources, writes, Python functions and refusals."""
+"""Sources, writes, Python functions and refusals."""
 
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -11,18 +8,11 @@ from pyspark import errors
 from pyspark.sql import Window
 from pyspark.sql import functions as F
 from pyspark.sql.datasource import DataSource, DataSourceReader, DataSourceWriter, WriterCommitMessage
-
-HERE = Path(__file__).parent
+from pyspark.sql.types import VariantVal
 
 
 def rows(frame):
     return [tuple(row) for row in frame.collect()]
-
-
-def test_script_prints_what_it_does_on_spark(tmp_path):
-    command = [sys.executable, "-m", "sluice.pyspark", HERE / "report.py", tmp_path]
-    done = subprocess.run(command, cwd=HERE.parents[1], capture_output=True, text=True, check=False)
-    assert done.stdout == (HERE / "report.txt").read_text(), done.stderr
 
 
 @pytest.fixture
@@ -81,6 +71,8 @@ def told(spark, tmp_path):
             "GreaterThan(attribute=('id',), value=0)",
         ),
         (lambda df: df.filter(df.s.startswith("20")), "StringStartsWith"),
+        (lambda df: df.filter(df.s.rlike("(?<=2)0") & (df.id < 3)), "LessThan(attribute=('id',), value=3)"),
+        (lambda df: df.filter(df.s > F.date_format(F.lit("2020-01-02"), "y")), "value='2020'"),
         (lambda df: df.filter(df["who.name"].isin("a", "b")), "In(attribute=('who', 'name')"),
         (
             lambda df: df.select("who.name", F.rank().over(Window.orderBy("id"))),
@@ -140,11 +132,6 @@ def test_json_that_spark_would_not_convert(spark, tmp_path):
         spark.read.schema("a INT").json(str(file))
 
 
-def test_doubles_in_csv(spark, tmp_path):
-    spark.sql("SELECT 1e10 AS d").write.csv(str(tmp_path / "out"))
-    assert spark.read.csv(str(tmp_path / "out")).first()[0] == "1.0E10"
-
-
 def test_tables_and_views(spark):
     spark.createDataFrame([(1, "a")], "n INT, s STRING").write.saveAsTable("t")
     spark.createDataFrame([("b", 2)], "s STRING, n INT").write.mode("append").saveAsTable("t")
@@ -202,6 +189,23 @@ def test_python_functions(spark):
         spark.range(1).select(F.udf(lambda n: 1 // n)("id")).collect()
 
 
+def test_variant_column_of_a_source(spark):
+    class Reader(DataSourceReader):
+        def read(self, partition):
+            yield (VariantVal.parseJson('{"b": [1.50], "a": "x"}'),)
+
+    class Documents(DataSource):
+        def schema(self):
+            return "v VARIANT"
+
+        def reader(self, schema):
+            return Reader()
+
+    spark.dataSource.register(Documents)
+    found = spark.read.format("documents").load().selectExpr("v", "to_json(v)", "v:a::STRING").first()
+    assert (found[0].toPython()["a"], *found[1:]) == ("x", '{"a":"x","b":[1.5]}', "x")
+
+
 def test_cache_reads_once(spark, tmp_path):
     (file := tmp_path / "x.csv").write_text("1\n")
     frame = spark.read.csv(str(file)).cache()
@@ -240,10 +244,10 @@ def test_long_chain(spark):
         (lambda spark: spark.sparkContext, "sparkContext"),
         (lambda spark: spark.conf.set("spark.sql.ansi.enabled", False), "spark.sql.ansi.enabled"),
         (lambda spark: spark.conf.set("spark.sql.legacy.sizeOfNull", True), "sizeOfNull"),
-        (lambda spark: spark.range(1).select(F.xxhash64("id")).collect(), "xxhash64"),
+        (lambda spark: spark.range(1).select(F.sentences(F.lit("a"))).collect(), "sentences"),
         (lambda spark: spark.range(1).select(F.rand(7)).collect(), "seed"),
-        (lambda spark: spark.sql("SELECT 'a' RLIKE 'a(?=b)'"), "regular expression"),
-        (lambda spark: spark.sql("SELECT date_format(current_date, 'G')"), "date pattern"),
+        (lambda spark: spark.sql("SELECT 'a' RLIKE '(?x)a'").collect(), "regular expression"),
+        (lambda spark: spark.sql("SELECT date_format(current_date, 'w')").collect(), "date pattern"),
         (lambda spark: spark.sql("SELECT CAST(concat('to', 'day') AS DATE)").collect(), "'now'"),
     ],
 )

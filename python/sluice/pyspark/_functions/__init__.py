@@ -5,7 +5,9 @@ from sluice.pyspark._functions import (
     arithmetic,
     arrays,
     dates,
+    formats,
     generators,
+    hashes,
     json,
     lambdas,
     logic,
@@ -14,6 +16,7 @@ from sluice.pyspark._functions import (
     patterns,
     strings,
     times,
+    variants,
     windows,
 )
 
@@ -22,7 +25,9 @@ __all__ = [
     "arithmetic",
     "arrays",
     "dates",
+    "formats",
     "generators",
+    "hashes",
     "json",
     "lambdas",
     "logic",
@@ -31,5 +36,6 @@ __all__ = [
     "patterns",
     "strings",
     "times",
+    "variants",
     "windows",
 ]

@@ -1,5 +1,7 @@
 """Aggregates, which are window functions too."""
 
+import math
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -8,8 +10,9 @@ from pyspark.sql import types as t
 
 from sluice.pyspark import _types as types
 from sluice.pyspark._casts import cast
-from sluice.pyspark._errors import refusal
-from sluice.pyspark._functions.arithmetic import decimal_quotient, half_up
+from sluice.pyspark._errors import mismatch, refusal
+from sluice.pyspark._functions.arithmetic import decimal_quotient, half_up, last_place, unscaled
+from sluice.pyspark._functions.hashes import SEED, mixed
 from sluice.pyspark._functions.table import Group, function, unsuited
 from sluice.pyspark._types import BITS, BOOLEAN, DOUBLE, INTERVALS, LONG, STRING
 from sluice.pyspark._values import Value, each, fill, let, raising, refusing, sort_key, unless_null
@@ -23,7 +26,7 @@ def _present(*values: Value) -> str:
 
 @aggregate(
     "count",
-    "any, any*",
+    "opaque, opaque*",
     "* | i | i, s | DISTINCT d | DISTINCT b, s | =count(i) FILTER (WHERE b)",
     distinct=True,
 )
@@ -45,7 +48,11 @@ def _total(group: Group, a: Value, convert: str = "CAST") -> Value:
     kind: t.DataType = LONG if a.type in BITS else a.type if isinstance(a.type, INTERVALS) else DOUBLE
     if isinstance(a.type, t.DecimalType):
         kind = t.DecimalType(min(a.type.precision + 10, 38), a.type.scale)
-    total = group.call("sum", cast(a, DOUBLE) if kind == DOUBLE else a)
+    if convert == "TRY_CAST" and isinstance(kind, t.DecimalType) and kind.precision == 38:
+        digits = group.call("sum", f"CAST({unscaled(a, 0)} AS BIGNUM)")  # which can't overflow
+        total = f"TRY_CAST(CAST({digits} AS VARCHAR) AS DECIMAL(38,0)) * {last_place(kind)}"
+    else:
+        total = group.call("sum", cast(a, DOUBLE) if kind == DOUBLE else a)
     return Value(f"{convert}({total} AS {types.engine_type(kind)})", kind)
 
 
@@ -54,7 +61,7 @@ aggregate("try_sum", "numeric", "i | m | 9223372036854775807 - abs(n)")(partial(
 
 
 @aggregate("avg mean", "amount", "i | d | m | n | DISTINCT n | iv", distinct=True)
-def _avg(group: Group, a: Value) -> Value:
+def _avg(group: Group, a: Value, convert: str = "CAST") -> Value:
     if isinstance(a.type, INTERVALS):
         whole = types.DURATION if isinstance(a.type, t.DayTimeIntervalType) else types.MONTHS
         mean = half_up(group.call("sum", a), f"nullif({group.call('count', a)}, 0)")
@@ -63,11 +70,17 @@ def _avg(group: Group, a: Value) -> Value:
         return Value(group.call("avg", a if a.type in BITS else cast(a, DOUBLE)), DOUBLE)
     kind = t.DecimalType(min(a.type.precision + 4, 38), min(a.type.scale + 4, 38))
     return Value(
-        decimal_quotient(_total(group, a), Value(f"nullif({group.call('count', a)}, 0)", LONG), kind), kind
+        decimal_quotient(
+            _total(group, a, convert), Value(f"nullif({group.call('count', a)}, 0)", LONG), kind
+        ),
+        kind,
     )
 
 
-aggregate("try_avg", "numeric", "i | d")(_avg)
+@aggregate("try_avg", "numeric", "i | d | m | CAST(l AS DECIMAL(38,19))")
+def _try_avg(group: Group, a: Value) -> Value:
+    mean = _avg(group, a, "TRY_CAST")
+    return replace(mean, sql=f"TRY({mean})")
 
 
 def _extreme(name: str) -> None:
@@ -97,7 +110,13 @@ _picking("first first_value any_value", "first")
 _picking("last last_value", "last")
 
 
-@aggregate("collect_list array_agg", "any", "i | st", label="collect_list({all})")
+@aggregate(
+    "collect_list array_agg",
+    "any",
+    "i | st | =sort_array({name}(DISTINCT n))",
+    label="collect_list({all})",
+    distinct=True,
+)
 def _collect_list(group: Group, a: Value) -> Value:
     return Value(
         f"coalesce({group.call('list', a, where=_present(a), in_order=True)}, [])",
@@ -112,7 +131,13 @@ def _collect_set(group: Group, a: Value) -> Value:
     return replace(items := _collect_list(group, a), sql=f"list_sort(list_distinct({items}))")
 
 
-@aggregate("listagg string_agg", "string, string=NULL", "s | s, ','")
+@aggregate(
+    "listagg string_agg",
+    "string, string=NULL",
+    "s | s, ',' | ={name}(s2, '-') WITHIN GROUP (ORDER BY n DESC, id) "
+    "| ={name}(DISTINCT s2) WITHIN GROUP (ORDER BY s2)",
+    distinct=True,
+)
 def _listagg(group: Group, a: Value, separator: Value) -> Value:
     if not separator.is_literal:
         raise refusal("a delimiter that isn't a literal")
@@ -155,8 +180,6 @@ def _paired(name: str, gives: t.DataType, template: str) -> None:
 
 
 _paired("regr_count", LONG, "@0")
-_paired("regr_avgy", DOUBLE, "@1")
-_paired("regr_avgx", DOUBLE, "@2")
 _paired("regr_syy", DOUBLE, "@0 * @3")
 _paired("regr_sxx", DOUBLE, "@0 * @4")
 _paired("regr_sxy", DOUBLE, "@0 * @5")
@@ -165,9 +188,21 @@ _paired("regr_intercept", DOUBLE, "@1 - @2 * (@5 / nullif(@4, 0))")
 _paired("corr", DOUBLE, "(@0 * @5) / nullif(sqrt((@0 * @3) * (@0 * @4)), 0)")
 
 
+def _paired_mean(name: str, place: int) -> None:
+    @aggregate(name, "numeric, numeric", "n, n2 | m, m2")
+    def build(group: Group, *pair: Value) -> Value:
+        return _avg(group, replace(pair[place], sql=unless_null(pair[1 - place], pair[place].sql)))
+
+
+_paired_mean("regr_avgy", 0)
+_paired_mean("regr_avgx", 1)
+
+
 def _quantiles(
     group: Group, a: Value, shares: Value, pick: Callable[[str, str], str], kind: t.DataType
 ) -> Value:
+    if re.search(r"\bc_\d", shares.sql) or not types.holds(shares.type, (t.NumericType, t.StringType)):
+        raise mismatch(f"The percentage {shares.name} must be a constant number.")
     items = f"list_sort({group.call('list', a, where=_present(a))})"
 
     def one(ordered: str, share: str) -> str:
@@ -200,26 +235,76 @@ def _percentile(group: Group, a: Value, shares: Value, frequency: Value) -> Valu
     return _quantiles(group, a, shares, _between_neighbours, DOUBLE)
 
 
+def _first_reaching(ordered: str, share: str) -> str:
+    return f"{ordered}[greatest(CAST(ceil({share} * len({ordered})) AS BIGINT), 1)]"
+
+
+def _ordered_set(name: str, pick: Callable[[str, str], str]) -> None:
+    """The key of WITHIN GROUP comes as the first argument."""
+
+    @aggregate(name, "double, double", "={name}(0.3) WITHIN GROUP (ORDER BY n)", label="{name}({1})")
+    def build(group: Group, a: Value, share: Value) -> Value:
+        return _quantiles(group, a, share, pick, DOUBLE)
+
+
+_ordered_set("percentile_cont", _between_neighbours)
+_ordered_set("percentile_disc", _first_reaching)
+
+
+def _moment(name: str, power: int, template: str) -> None:
+    """The template has the count, and the sums of the deviations' squares and of their higher powers."""
+
+    @aggregate(name, "double", "=round({name}(n), 9) | =round({name}(m2), 9)")
+    def build(group: Group, a: Value) -> Value:
+        items, mean = group.call("list", a, where=_present(a)), group.call("avg", a)
+        sums = [f"list_sum(list_transform({items}, lambda x: pow(x - {mean}, {p})))" for p in (2, power)]
+        return Value(fill(template, f"len({items})", f"nullif({sums[0]}, 0)", sums[1]), DOUBLE)
+
+
+_moment("skewness", 3, "sqrt(@0) * @2 / sqrt(@1 * @1 * @1)")
+_moment("kurtosis", 4, "@0 * @2 / (@1 * @1) - 3")
+
+
+@aggregate("approx_count_distinct", "any, double=0.05e0", "i | s | d, 0.01e0", label="{name}({0})")
+def _approx_count_distinct(group: Group, a: Value, deviation: Value) -> Value:
+    """While few of its registers are used, HyperLogLog++ counts those. Past that it needs tables."""
+    bits = math.ceil(2 * math.log2(1.106 / max(deviation.literal("a deviation"), 1e-9)))
+    if not 4 <= bits <= 18:
+        raise refusal(f"approx_count_distinct with a deviation of {deviation.name}")
+    register = f"({mixed('xxhash64', a, SEED)} >> {64 - bits})"
+    used = f"coalesce(len(list_distinct({group.call('list', register, where=_present(a))})), 0)"
+    estimate = f"CAST(round({2**bits} * ln({2**bits} / ({2**bits} - @0))) AS BIGINT)"
+    what = "an estimate of so many distinct values: use count_distinct, or a smaller deviation"
+    return Value(fill(refusing(f"@0 > {2**bits * 0.45}", what, estimate), used), LONG, False)
+
+
+@aggregate("values_for_python", "any", "-", label="{0}")
+def _values_for_python(group: Group, a: Value) -> Value:
+    return Value(f"coalesce({group.call('list', a, in_order=True)}, [])", t.ArrayType(a.type))
+
+
 @aggregate("median", "double", "n | m | d")
 def _median(group: Group, a: Value) -> Value:
     return _quantiles(group, a, Value("0.5e0", DOUBLE), _between_neighbours, DOUBLE)
 
 
-@aggregate("percentile_approx approx_percentile", "numeric, any, long=10000", "n, 0.5 | i, array(0, 0.25, 1)")
+@aggregate(
+    "percentile_approx approx_percentile",
+    "numeric, any, long=10000",
+    "n, 0.5 | l, 0.5 | n, m | i, array(0, 0.25, 1)",
+)
 def _percentile_approx(group: Group, a: Value, shares: Value, accuracy: Value) -> Value:
-    """Spark's answer is exact for fewer values than half the accuracy, and depends on their order past
-    that.
-    """
+    """Spark's is exact for fewer values than half the accuracy. Past that it depends on their order."""
 
     def pick(ordered: str, share: str) -> str:
-        exact = f"{ordered}[greatest(CAST(ceil({share} * len({ordered})) AS BIGINT), 1)]"
         return refusing(
             f"2 * len({ordered}) >= {accuracy}",
             "an estimate of a percentile: use percentile, or raise the accuracy",
-            exact,
+            _first_reaching(ordered, share),
         )
 
-    return _quantiles(group, a, shares, pick, a.type)
+    through_double = cast(cast(a, DOUBLE), LONG) if a.type == LONG else a
+    return _quantiles(group, through_double, shares, pick, a.type)
 
 
 @aggregate("mode", "any", "=mode(least(abs(n), 1) * 0 + 1) | =mode(id = 0)")

@@ -9,7 +9,6 @@ from pyspark.sql import types as t
 from sluice.pyspark import _clock as clock
 from sluice.pyspark import _types as types
 from sluice.pyspark._casts import cast, unify
-from sluice.pyspark._errors import refusal
 from sluice.pyspark._functions.table import OWN, define, function, result, unsuited
 from sluice.pyspark._types import (
     BITS,
@@ -24,20 +23,19 @@ from sluice.pyspark._types import (
     STRING,
     TIMESTAMP,
 )
-from sluice.pyspark._values import MICROS, Value, decimal_literal, fill, let, raising, refusing
+from sluice.pyspark._values import MICROS, Value, decimal_literal, field, fill, in_go, let, raising
 
 _PAIRS = "i, i2 | l, i | y, y | d, d2 | f, f | f, i | m, m2 | m, i | m, 2 | m, 0.5 | m, d | num, n | i, NULL"
 _SHIFTS = (
-    " | dt, n | dt, iv | dt, INTERVAL 2 DAY | ts, iv | ntz, iv | ts, INTERVAL 1 MONTH | dt, INTERVAL 1 YEAR"
+    " | dt, n | dt, iv | dt, INTERVAL 2 DAY | dt, INTERVAL 1 YEAR"
+    " | ts, iv | ts, INTERVAL 1 MONTH | ntz, iv | day, iv"
 )
 _BY_ZERO = "Division by zero. Use `try_divide` to get NULL instead."
 _INFIX = "({0} {name} {1})"
 
 
 def numbers(symbol: str, a: Value, b: Value) -> list[Value]:
-    """Gives two operands one type, or two decimal types. Beside a decimal, a literal has only its own
-    digits.
-    """
+    """Gives two operands one type, or two decimal types. Beside a decimal, a literal has its own digits."""
     if a.type == b.type == NULL:
         return [cast(a, DOUBLE), cast(b, DOUBLE)]
     if not isinstance(kind := types.widest([a.type, b.type]), t.NumericType):
@@ -61,29 +59,20 @@ def _decimal(symbol: str, a: Value, b: Value) -> Value:
     (whole_a, scale_a), (whole_b, scale_b) = _shape(a), _shape(b)
     scale = scale_a + scale_b if symbol == "*" else max(scale_a, scale_b)
     whole = {"*": whole_a + whole_b + 1, "%": min(whole_a, whole_b)}.get(symbol, max(whole_a, whole_b) + 1)
-    if scale > 38:
-        raise refusal("a product of decimals whose scales add up to more than 38")
     kind = types.bounded(whole + scale, scale)
     # The engine keeps a result of small operands within 18 digits.
     left = f"CAST({a} AS DECIMAL(38,{scale_a}))" if whole + scale > 18 else a.sql
-    sql = f"({left} {symbol} {b})"
-    if whole + scale > 38:  # where the engine overflows, Spark may round instead
-        what = "a decimal result of more than 38 digits before it is rounded"
-        tried = f"TRY(CAST(@0 AS DECIMAL(38,{scale_a})) {symbol} @1)"
-        checked = refusing(f"@0 IS NOT NULL AND @1 IS NOT NULL AND {tried} IS NULL", what, tried)
-        if symbol == "*" and kind.scale < (finer := max(scale_a, scale_b)) and scale <= 36:
-            # In parts, for the whole product needn't fit. The digits that are cut off can't decide the
-            # rounding.
-            parts = [f"CAST(trunc(@{i}) AS DECIMAL(38,0))" for i in (0, 1)]
-            rests = [f"CAST(@{i} - trunc(@{i}) AS DECIMAL(38,{s}))" for i, s in enumerate((scale_a, scale_b))]
-            least = f"CAST(trunc({rests[0]} * {rests[1]}, {finer}) AS DECIMAL(38,{finer}))"
-            tried = f"TRY({parts[0]} * @1 + {rests[0]} * {parts[1]} + {least})"
-            checked = refusing(f"@0 IS NOT NULL AND @1 IS NOT NULL AND {tried} IS NULL", what, tried)
-        sql = let(lambda x, y: fill(checked, x, y), a, b, inline=0) if kind.scale < scale else sql
+    fits = kind.scale == scale and (symbol != "%" or max(whole_a, whole_b) + scale <= 38)
+    sql = f"({left} {symbol} {b})" if fits else _exactly(symbol, a, b, kind.scale)
     return Value(f"CAST({sql} AS {types.engine_type(kind)})", kind, a.nullable or b.nullable)
 
 
-def _unscaled(value: Value, shift: int) -> str:
+def _exactly(symbol: str, a: Value, b: Value, scale: int) -> str:
+    """For a result that may need more than the engine's 38 digits before it is rounded."""
+    return in_go("decimal", f"'{symbol}'", a, b, scale)
+
+
+def unscaled(value: Value, shift: int) -> str:
     digits = f"CAST(replace(CAST({value} AS VARCHAR), '.', '') AS HUGEINT)"
     whole, scale = _shape(value)
     if whole + 2 * scale < 37:
@@ -99,12 +88,17 @@ def half_up(dividend: str, divisor: str) -> str:
     )
 
 
+def last_place(kind: t.DecimalType) -> Value:
+    return decimal_literal(Decimal(1).scaleb(-kind.scale))
+
+
 def decimal_quotient(a: Value, b: Value, kind: t.DecimalType) -> str:
     """The engine divides decimals as doubles, so their digits are divided as integers."""
     shift = kind.scale - _shape(a)[1] + _shape(b)[1]
-    digits = half_up(_unscaled(a, max(shift, 0)), _unscaled(b, max(-shift, 0)))
-    unit = decimal_literal(Decimal(1).scaleb(-kind.scale))
-    return f"CAST(CAST({digits} AS DECIMAL(38,0)) * {unit} AS {types.engine_type(kind)})"
+    if max(sum(_shape(a)) + shift, sum(_shape(b)) - shift) > 38:
+        return f"CAST({_exactly('/', a, b, kind.scale)} AS {types.engine_type(kind)})"
+    digits = half_up(unscaled(a, max(shift, 0)), unscaled(b, max(-shift, 0)))
+    return f"CAST(CAST({digits} AS DECIMAL(38,0)) * {last_place(kind)} AS {types.engine_type(kind)})"
 
 
 def _plain(symbol: str, a: Value, b: Value) -> Value:
@@ -130,8 +124,19 @@ def shift(moment: Value, months: str, days: str, micros: str) -> str:
 
 def _moved(moment: Value, by: Value, sign: str) -> Value:
     nullable, day = moment.nullable or by.nullable, MICROS["DAY"]
+    if moment.type == STRING:
+        return cast(_moved(cast(moment, TIMESTAMP), by, sign), STRING)
     if moment.type == DATE and by.type in BITS and by.type != LONG:
         return result(f"@0 {sign} @1", DATE, moment, cast(by, INT))
+    if by.type == types.CALENDAR:
+        months, days, micros = (f"{sign}({field(by, name)})" for name in ("months", "days", "micros"))
+        if moment.type != DATE:
+            return Value(shift(moment, months, days, micros), moment.type, nullable)
+        moved = f"CAST({shift(cast(moment, NTZ), months, days, micros)} AS DATE)"
+        wrong = f"{micros} <> 0 AND {moment} IS NOT NULL"
+        return Value(
+            raising(wrong, "ILLEGAL_ARGUMENT", "A date can't take a time of day.", moved), DATE, nullable
+        )
     if isinstance(by.type, t.YearMonthIntervalType):
         if moment.type == DATE:
             return result(f"CAST(@0 {sign} to_months(@1) AS DATE)", DATE, moment, by)
@@ -151,8 +156,14 @@ def add(a: Value, b: Value) -> Value:
     return replace(_sum(a, b), name=_title(a, "+", b))
 
 
+def _is_move(a: Value, b: Value) -> bool:
+    if a.type == STRING:
+        return isinstance(b.type, t.DayTimeIntervalType)
+    return a.type in MOMENTS and b.type not in (*MOMENTS, STRING)
+
+
 def _title(a: Value, sign: str, b: Value) -> str:
-    if a.type not in MOMENTS or b.type in MOMENTS:
+    if not _is_move(a, b):
         return f"({a.name} {sign} {b.name})"
     if b.type in BITS:
         return f"date_{'add' if sign == '+' else 'sub'}({a.name}, {b.name})"
@@ -163,26 +174,32 @@ def _title(a: Value, sign: str, b: Value) -> str:
 
 
 def _sum(a: Value, b: Value) -> Value:
-    if a.type in MOMENTS:
+    if _is_move(a, b):
         return _moved(a, b, "+")
-
     if isinstance(a.type, INTERVALS):
         return result("@0 + @1", types.widest([a.type, b.type]), a, b)
     return _plain("+", a, b)
 
 
-@function("-", "any, any", _PAIRS + _SHIFTS + " | dt, dt2 | ts, ts2 | ts, dt | iv, iv", label=OWN)
+@function(
+    "-",
+    "any, any",
+    _PAIRS + _SHIFTS + " | dt, dt2 | ts, ts2 | ts, dt | iv, iv | ts, day | '2024-01-01', dt",
+    label=OWN,
+)
 def subtract(a: Value, b: Value) -> Value:
     return replace(_difference(a, b), name=_title(a, "-", b))
 
 
 def _difference(a: Value, b: Value) -> Value:
+    if STRING in (a.type, b.type) and (a.type in MOMENTS or b.type in MOMENTS):
+        a, b = unify(a, b)
     if a.type == b.type == DATE:
         return result(f"(@0 - @1) * {MICROS['DAY']}", t.DayTimeIntervalType(0, 0), a, b)
     if a.type in MOMENTS and b.type in MOMENTS:
         times = [v if v.type == NTZ else replace(v, sql=clock.wall(v)) for v in unify(a, b)]
         return result("epoch_us(@0) - epoch_us(@1)", types.DURATION, *times)
-    if a.type in MOMENTS:
+    if _is_move(a, b):
         return _moved(a, b, "-")
     if isinstance(a.type, INTERVALS):
         return result("@0 - @1", types.widest([a.type, b.type]), a, b)
@@ -196,15 +213,27 @@ def _whole_interval(kind: t.DataType) -> t.DataType:
 @function(
     "*",
     "any, any",
-    _PAIRS + " | iv, n | =CAST(m AS DECIMAL(38,18)) * CAST(m2 / 7 AS DECIMAL(38,18))",
-    label=_INFIX,
+    _PAIRS
+    + " | iv, n | n, iv | iv, m | iv, n / 3 | =CAST(m AS DECIMAL(38,18)) * CAST(m2 / 7 AS DECIMAL(38,21))",
+    label=OWN,
 )
 def multiply(a: Value, b: Value) -> Value:
-    if isinstance(a.type, INTERVALS) and b.type in BITS:
-        return result(
-            f"CAST(CAST(@0 AS BIGINT) * @1 AS {types.engine_type(a.type)})", _whole_interval(a.type), a, b
-        )
-    return _plain("*", a, b)
+    a, b = (b, a) if isinstance(b.type, INTERVALS) else (a, b)
+    product = _scaled("*", a, b) if isinstance(a.type, INTERVALS) else _plain("*", a, b)
+    return replace(product, name=f"({a.name} * {b.name})")
+
+
+def _scaled(symbol: str, span: Value, by: Value) -> Value:
+    if isinstance(by.type, t.DecimalType):
+        sql = _exactly(symbol, span, by, 0)
+    elif by.type in BITS:
+        sql = half_up(span.sql, by.sql) if symbol == "/" else f"CAST({span} AS BIGINT) * {by}"
+    elif isinstance(by.type, t.NumericType):
+        sql = f"round({span} {symbol} {cast(by, DOUBLE)})"
+    else:
+        raise unsuited(symbol, span, by)
+    kind = _whole_interval(span.type)
+    return Value(f"CAST({sql} AS {types.engine_type(kind)})", kind, span.nullable or by.nullable)
 
 
 def _dividing(build: Callable[[Value, Value], Value], a: Value, b: Value, condition: str) -> Value:
@@ -221,7 +250,7 @@ def _dividing(build: Callable[[Value, Value], Value], a: Value, b: Value, condit
 
 def _quotient(a: Value, b: Value) -> Value:
     if isinstance(a.type, INTERVALS):
-        return Value(f"CAST({half_up(a.sql, b.sql)} AS {types.engine_type(a.type)})", _whole_interval(a.type))
+        return _scaled("/", a, b)
     if not isinstance(a.type, t.DecimalType):
         return result("@0 / @1", DOUBLE, cast(a, DOUBLE), cast(b, DOUBLE))
     (whole_a, scale_a), (whole_b, scale_b) = _shape(a), _shape(b)
@@ -230,9 +259,11 @@ def _quotient(a: Value, b: Value) -> Value:
     return Value(decimal_quotient(a, b, kind), kind)
 
 
-@function("/", "any, any", _PAIRS + " | iv, n", label=_INFIX)
+@function(
+    "/", "any, any", _PAIRS + " | iv, n | iv, m | iv, n / 3 | CAST(l AS DECIMAL(38,18)), m2", label=_INFIX
+)
 def divide(a: Value, b: Value) -> Value:
-    if not (isinstance(a.type, INTERVALS) and b.type in BITS):
+    if not isinstance(a.type, INTERVALS):
         a, b = numbers("/", a, b)
     nullable = a.nullable or b.nullable or not isinstance(a.type, INTERVALS)
     return replace(_dividing(_quotient, a, b, "DIVIDE_BY_ZERO"), nullable=nullable)
@@ -272,7 +303,7 @@ def _div(a: Value, b: Value) -> Value:
     def whole(x: Value, y: Value) -> Value:
         if x.type in BITS and y.type in BITS:
             return result("CAST(@0 AS BIGINT) // @1", LONG, x, y)
-        return Value(f"CAST({_unscaled(x, _shape(y)[1])} // {_unscaled(y, _shape(x)[1])} AS BIGINT)", LONG)
+        return Value(f"CAST({unscaled(x, _shape(y)[1])} // {unscaled(y, _shape(x)[1])} AS BIGINT)", LONG)
 
     return _dividing(whole, a, b, "DIVIDE_BY_ZERO")
 
@@ -287,10 +318,7 @@ def _tolerant(name: str, operator: Callable[[Value, Value], Value], tests: str) 
             return plain
 
         def tried(x: str, y: str) -> str:
-            sql = operator(replace(a, sql=x), replace(b, sql=y)).sql
-            if "UNSUPPORTED" in sql:
-                raise refusal(f"{name} of decimals whose result may need more than 38 digits")
-            return f"TRY({sql})"
+            return f"TRY({operator(replace(a, sql=x), replace(b, sql=y))})"
 
         return Value(let(tried, a, b, inline=0), plain.type)
 
@@ -332,7 +360,8 @@ def _bitwise(symbol: str, template: str) -> None:
         return result(template, a.type, a, b)
 
 
-def _shifting(name: str, template: str) -> None:
+def _shifting(name: str, symbol: str, template: str) -> None:
+    @function(symbol, "integral, int", "i, n", label=_INFIX)
     @function(name, "integral, int", "i, n | l, i | y, n")
     def build(a: Value, by: Value) -> Value:
         kind = LONG if a.type == LONG else INT
@@ -343,9 +372,9 @@ def _shifting(name: str, template: str) -> None:
 _bitwise("&", "@0 & @1")
 _bitwise("|", "@0 | @1")
 _bitwise("^", "xor(@0, @1)")
-_shifting("shiftleft", "CAST(@0 AS HUGEINT) * (CAST(1 AS HUGEINT) << {count})")
-_shifting("shiftright", "CAST(CAST(@0 AS BIGINT) >> {count} AS HUGEINT)")
-_shifting("shiftrightunsigned", "(CAST(@0 AS HUGEINT) & {mask}) >> {count}")
+_shifting("shiftleft", "<<", "CAST(@0 AS HUGEINT) * (CAST(1 AS HUGEINT) << {count})")
+_shifting("shiftright", ">>", "CAST(CAST(@0 AS BIGINT) >> {count} AS HUGEINT)")
+_shifting("shiftrightunsigned", ">>>", "(CAST(@0 AS HUGEINT) & {mask}) >> {count}")
 define("~", "integral", None, "~(@0)", "=~i | =~l", label="~{0}")
 define("bit_count", "integral", INT, "bit_count(CAST(@0 AS BIGINT))", "l | abs(n)")
 

@@ -7,15 +7,16 @@ from pyspark.sql import types as t
 from sluice.pyspark import _types as types
 from sluice.pyspark._casts import cast, unify
 from sluice.pyspark._errors import refusal
-from sluice.pyspark._functions.table import define, function, result, unsuited
+from sluice.pyspark._functions.table import Closure, call, define, function, result, unsuited
 from sluice.pyspark._spelling import join_with
-from sluice.pyspark._types import BITS, BOOLEAN, DATE, INT, NULL, STRING
+from sluice.pyspark._types import BITS, BOOLEAN, DATE, INT, NTZ, NULL, STRING, TIMESTAMP
 from sluice.pyspark._values import (
     MICROS,
     Value,
     each,
     fill,
     let,
+    literal,
     pack,
     raising,
     refusing,
@@ -23,7 +24,7 @@ from sluice.pyspark._values import (
     unless_null,
 )
 
-_ITEMS = "ai, n | ad, d | astr, s2 | ai, l"
+_ITEMS = "ai, n | ad, d | astr, s2 | ai, l | ai, m"
 _PAIRS = "ai, ai2 | astr, astr | ad, ai"
 HAS_NULL = "list_count(@0) < len(@0)"
 
@@ -34,10 +35,14 @@ def array_type(value: Value) -> t.ArrayType:
     return value.type
 
 
-def _with_item(array: Value, item: Value) -> tuple[Value, Value]:
+def _with_item(array: Value, item: Value, widening: bool = False) -> tuple[Value, Value]:
     kind = array_type(array)
     common = types.widest([kind.elementType, item.type], text=False)
     sort_key("", common)
+    given = {kind.elementType, item.type} - {NULL}
+    decimals = {one for one in given if isinstance(one, t.DecimalType)}
+    if not widening and (common not in given | {NULL} or decimals - {common}):
+        raise unsuited("A function of an array and an item", array, item)
     return cast(array, t.ArrayType(common, kind.containsNull)), cast(item, common)
 
 
@@ -56,6 +61,7 @@ def array(*args: Value) -> Value:
 
 @function("size cardinality", "any", "ai | mp")
 def _size(a: Value) -> Value:
+    a = cast(a, t.ArrayType(NULL)) if a.type == NULL else a
     if not isinstance(a.type, t.ArrayType | t.MapType):
         raise unsuited("size", a)
     return result(
@@ -84,7 +90,7 @@ def _array_contains(a: Value, item: Value) -> Value:
         f"CASE WHEN list_contains(@0, @1) THEN true WHEN @1 IS NOT NULL AND NOT {HAS_NULL} "
         f"OR len(@0) = 0 AND @1 IS NOT NULL THEN false END",
         BOOLEAN,
-        *_with_item(a, item),
+        *_with_item(a, item, widening=True),
     )
     return replace(value, nullable=value.nullable or array_type(a).containsNull)
 
@@ -225,9 +231,33 @@ _COMPARATOR = (
 ).replace("#", "namedlambdavariable()")
 
 
-@function("array_sort", "array", "ai | ad | aa", label=f"array_sort({{0}}, {_COMPARATOR})")
-def _array_sort(a: Value) -> Value:
-    return _sorted(a, "ASC", "NULLS LAST")
+@function(
+    "array_sort",
+    "array, lambda?",
+    "ai | ad | aa | astr, (p, q) -> coalesce(length(q), 9) - coalesce(length(p), 9) "
+    "| ai, (p, q) -> sign(p - 0L - q)::INT",
+    label=lambda a, comparator=_COMPARATOR: f"array_sort({a}, {comparator})",
+)
+def _array_sort(a: Value, comparator: Closure | None = None) -> Value:
+    if comparator is None:
+        return _sorted(a, "ASC", "NULLS LAST")
+    kind = array_type(a)
+    other, item = (comparator.variable(i, kind.elementType, kind.containsNull) for i in (0, 1))
+    order = comparator(other, item)
+    if order.type != INT:
+        raise unsuited("A comparator", order)
+    less = fill(
+        raising("@0 IS NULL", "COMPARATOR_RETURNS_NULL", "The comparator gave NULL.", "@0 < 0"), order
+    )
+
+    def body(items: str) -> str:
+        """The engine has no such sort, so each item is ranked by how many come before it."""
+        here, there = f"{item}_place", f"{other}_place"
+        before = f"list_filter({items}, lambda {other}, {there}: CASE WHEN {there} <> {here} THEN {less} END)"
+        ranks = f"list_transform({items}, lambda {item}, {here}: [len({before}), {here}])"
+        return f"list_select({items}, list_grade_up({ranks}))"
+
+    return Value(let(body, a), a.type, a.nullable)
 
 
 def _extreme(name: str, order: str) -> None:
@@ -272,27 +302,39 @@ def arrays_zip(*args: Value) -> Value:
     )
 
 
+def _moments(start: Value, stop: Value, step: Value | None) -> str:
+    step = step or literal(MICROS["DAY"], types.DURATION)
+    if not isinstance(step.type, types.INTERVALS) or step.literal("a step between times") <= 0:
+        raise refusal(f"a sequence of times by {step.name}")
+    least = step.constant * (28 * MICROS["DAY"] if isinstance(step.type, t.YearMonthIntervalType) else 1)
+
+    def body(first: str, last: str) -> str:
+        counts = f"generate_series(0, (epoch_us({last}) - epoch_us({first})) // {least} + 1)"
+        moments = each(
+            "list_transform",
+            counts,
+            lambda i: call("+", replace(start, sql=first), replace(step, sql=f"({i} * {step})")).sql,
+        )
+        kept = f"list_filter({moments}, lambda moment: moment <= {last})"
+        return refusing(f"{last} < {first}", "a sequence of times that ends before it starts", kept)
+
+    return let(body, start, stop)
+
+
 @function(
     "sequence",
     "any, any, any?",
-    "n, n2 | n, 4, n2 | dt, date_add(dt, n) | dt, date_add(dt, 70), INTERVAL 1 MONTH",
+    "n, n2 | n, 4, n2 | dt, date_add(dt, n) | dt, date_add(dt, 70), INTERVAL 1 MONTH"
+    " | ts, ts + INTERVAL 50 HOURS | ts, ts + INTERVAL 3 HOURS, INTERVAL 1 HOUR "
+    "| ntz, ntz + INTERVAL 70 DAYS, INTERVAL 1 MONTH",
 )
 def _sequence(start: Value, stop: Value, step: Value | None = None) -> Value:
     nullable = any(v and v.nullable for v in (start, stop, step))
+    by_months = step is not None and isinstance(step.type, t.YearMonthIntervalType)
+    if start.type == stop.type and (start.type in (TIMESTAMP, NTZ) or (start.type == DATE and by_months)):
+        return Value(_moments(start, stop, step), t.ArrayType(start.type, False), nullable)
     if start.type == stop.type == DATE:
         size = 1 if step is None else step.literal("a step between dates")
-        if step is not None and isinstance(step.type, t.YearMonthIntervalType) and size > 0:
-            months = each(
-                "list_transform",
-                f"generate_series(0, (@1 - @0) // 28, {size})",
-                lambda i: f"CAST(@0 + to_months(CAST({i} AS INTEGER)) AS DATE)",
-            )
-            sql = refusing(
-                "@1 < @0",
-                "a sequence of months that ends before it starts",
-                f"list_filter({months}, lambda day: day <= @1)",
-            )
-            return Value(fill(sql, start, stop), t.ArrayType(DATE, False), nullable)
         if step is not None and not (
             isinstance(step.type, t.DayTimeIntervalType) and size % MICROS["DAY"] == 0
         ):

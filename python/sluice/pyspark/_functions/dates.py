@@ -9,8 +9,8 @@ from sluice.pyspark._casts import cast
 from sluice.pyspark._errors import refusal
 from sluice.pyspark._functions.mathematics import round_double
 from sluice.pyspark._functions.table import call, define, function, result, unsuited
-from sluice.pyspark._types import DATE, DOUBLE, INT, MOMENTS, STRING, TIMESTAMP
-from sluice.pyspark._values import Value, fill, let, raising
+from sluice.pyspark._types import BYTE, DATE, DOUBLE, INT, INTERVALS, MOMENTS, STRING, TIMESTAMP
+from sluice.pyspark._values import MICROS, Value, fill, let, raising
 
 _DAYS = "dt | ts | ntz | day"
 TRUNCATIONS = {
@@ -28,12 +28,24 @@ _FIELDS = {
         "weekofyear": "week w weeks",
         "day": "day d days",
         "dayofweek": "dayofweek dow",
+        "dayofweek_iso": "dayofweek_iso dow_iso",
+        "yearofweek": "yearofweek",
         "dayofyear": "doy",
         "hour": "hour h hours hr hrs",
         "minute": "minute m min mins minutes",
         "second": "second s sec seconds secs",
     }.items()
     for name in names.split()
+}
+_SECONDS = "CAST(CAST({} AS DECIMAL(8,0)) * 0.000001 AS DECIMAL(8,6))"
+_IN_INTERVALS: dict[type, dict[str, tuple[str, t.DataType]]] = {
+    t.YearMonthIntervalType: {"year": ("@0 // 12", INT), "month": ("CAST(@0 % 12 AS TINYINT)", BYTE)},
+    t.DayTimeIntervalType: {
+        "day": (f"CAST(@0 // {MICROS['DAY']} AS INTEGER)", INT),
+        "hour": (f"CAST(@0 // {MICROS['HOUR']} % 24 AS TINYINT)", BYTE),
+        "minute": (f"CAST(@0 // {MICROS['MINUTE']} % 60 AS TINYINT)", BYTE),
+        "second": (_SECONDS.format("@0 % 60000000"), t.DecimalType(8, 6)),
+    },
 }
 
 for _name in ("year", "quarter", "month", "day", "dayofmonth", "dayofyear", "weekofyear"):
@@ -47,7 +59,7 @@ define("date_add dateadd", "date, days", DATE, "@0 + @1", "dt, n | ts, y", label
 define("date_sub", "date, days", DATE, "@0 - @1", "dt, n")
 define("datediff date_diff", "date, date", INT, "@0 - @1", "dt, dt2 | ts, ts2")
 define("add_months", "date, int", DATE, "@0 + to_months(@1)")
-define("unix_date", "date", INT, "@0 - DATE '1970-01-01'")
+define("unix_date", "day", INT, "@0 - DATE '1970-01-01'", "dt | ts")
 define("date_from_unix_date", "int", DATE, "DATE '1970-01-01' + @0")
 
 
@@ -103,14 +115,18 @@ def _extract(unit: Value, source: Value) -> Value:
     name = _FIELDS.get(unit.literal("a field").lower())
     if name is None:
         raise refusal(f"extracting the field {unit.name}")
+    if isinstance(source.type, INTERVALS) and name in _IN_INTERVALS[type(source.type)]:
+        return result(*_IN_INTERVALS[type(source.type)][name], source)
     if source.type not in (*MOMENTS, STRING):
         raise unsuited("extract", source)
+    if name in ("dayofweek_iso", "yearofweek"):
+        return result(
+            f"CAST({'isoyear' if name[0] == 'y' else 'isodow'}(@0) AS INTEGER)", INT, cast(source, DATE)
+        )
     if name != "second":
         return call(name, source)
     time = source if source.type == MOMENTS[1] else replace(source, sql=clock.wall(cast(source, TIMESTAMP)))
-    return result(
-        "CAST(CAST(microsecond(@0) AS DECIMAL(8,0)) * 0.000001 AS DECIMAL(8,6))", t.DecimalType(8, 6), time
-    )
+    return result(_SECONDS.format("microsecond(@0)"), t.DecimalType(8, 6), time)
 
 
 function(
@@ -119,5 +135,10 @@ function(
     "=extract(YEAR FROM dt) | =extract(second FROM ts)",
     label="extract({0} FROM {1})",
 )(_extract)
-function("date_part", "string, any", "'dow', dt | 'H', ts | 'week', ntz")(_extract)
+function(
+    "date_part",
+    "string, any",
+    "'dow', dt | 'H', ts | 'week', ntz | 'dow_iso', dt | 'yearofweek', dt | 'd', iv | 'h', iv "
+    "| 'm', iv | 's', iv",
+)(_extract)
 function("datepart", "string, any", "'dow', dt", label="datepart({0} FROM {1})")(_extract)

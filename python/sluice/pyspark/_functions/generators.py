@@ -12,9 +12,7 @@ from sluice.pyspark._values import Value, field, pack
 
 
 def _generator(name: str, tests: str) -> None:
-    """A generator gives an array of its rows. Those are structs, unless the value's alias names one
-    column.
-    """
+    """A generator gives an array of its rows, which are structs unless its alias names one column."""
 
     @function(f"{name} {name}_outer", "any", tests, role="generator")
     def build(a: Value) -> Value:

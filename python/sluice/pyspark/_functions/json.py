@@ -1,20 +1,23 @@
 """JSON within a column."""
 
+import json
 import re
 
 from pyspark.sql import types as t
 
+from sluice.pyspark import _clock as clock
 from sluice.pyspark import _types as types
 from sluice.pyspark._casts import cast
 from sluice.pyspark._errors import refusal
-from sluice.pyspark._functions import datepattern
 from sluice.pyspark._functions.table import OWN, function, unsuited
 from sluice.pyspark._spelling import joined, to_text
 from sluice.pyspark._sql.tokens import parse_type
 from sluice.pyspark._types import BITS, BOOLEAN, DATE, DOUBLE, FLOAT, INT, NTZ, NULL, STRING, TIMESTAMP
-from sluice.pyspark._values import Value, each, field, fill, let, pack, quoted, refusing, unless_null
+from sluice.pyspark._values import Value, each, field, fill, let, literal, pack, quoted, refusing, unless_null
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
+_MOMENT = "yyyy-MM-dd'T'HH:mm:ss.SSS"
+_STEP = r"\.([^.\[*\s][^.\[]*)|\['([^'?*]+)'\]|\[(\d+)\]"
 _INTEGER = "('BIGINT', 'UBIGINT')"
 
 
@@ -43,33 +46,53 @@ def _as_text(node: str) -> str:
         f"'', 'g'), '\\d[eE]|\\d{{8}}\\.|0\\.000')"
     )
     text = f"json_extract_string({node}, '$')"
-    plain = refusing(
+    return refusing(
         f"{kind} IN ('OBJECT', 'ARRAY', 'DOUBLE') AND {fraction}",
         "the text of a very large or small fraction in JSON",
         text,
     )
-    return plain
+
+
+def path_steps(path: Value) -> list[str | int]:
+    text = path.literal("a JSON path")
+    if not re.fullmatch(rf"\$(?:{_STEP})*", text):
+        raise refusal(f"the JSON path {text}")
+    return [
+        int(index) if index else dotted or bracketed for dotted, bracketed, index in re.findall(_STEP, text)
+    ]
+
+
+def _at(node: str, steps: list[str | int]) -> str:
+    keys = (
+        f"[{step}]" if isinstance(step, int) else "." + json.dumps(step, ensure_ascii=False) for step in steps
+    )
+    return f"json_extract({node}, {quoted('$' + ''.join(keys))})"
 
 
 @function(
     "get_json_object",
-    "string, string",
-    "js, '$.a' | js, '$.b.c' | js, '$.d[1]' | js, '$' | js, '$.b'",
+    "text, text",
+    "js, '$.a' | js, '$.b.c' | js, '$.d[1]' | js, '$' | js, '$.b' | js, '$.d[*]' | js, \"$['b'].c\" "
+    "| '[{\"a\": \"x\"}, {}]', '$[*].a'",
     nullable=True,
 )
 def _get_json_object(words: Value, path: Value) -> Value:
-    steps = path.literal("a JSON path")
-    if not re.fullmatch(r"\$(\.\w+|\[\d+\])*", steps):
-        raise refusal(f"the JSON path {steps}")
+    before, wildcard, after = path.literal("a JSON path").partition("[*]")
+    steps = path_steps(literal(before))
+    null = "NULL" if steps and isinstance(steps[-1], str) else "'null'"
 
-    def text(node: str) -> str:
-        return (
-            f"CASE WHEN json_type({node}) = 'NULL' THEN "
-            f"{'NULL' if steps[-1] not in ']$' else quoted('null')} "
-            f"ELSE {_as_text(node)} END"
-        )
+    def one(node: str) -> str:
+        return f"CASE WHEN json_type({node}) = 'NULL' THEN {null} ELSE {_as_text(node)} END"
 
-    return Value(let(text, f"json_extract({_document(words)}, {quoted(steps)})"), STRING)
+    def several(node: str) -> str:
+        """Spark leaves out the brackets around one match, but not its quotes."""
+        within = path_steps(literal("$" + after))
+        found = each("list_transform", f"json_extract({node}, '$[*]')", lambda e: _at(e, within))
+        kept = f"list_filter({found}, lambda found: json_type(found) <> 'NULL')" if within else found
+        text = _as_text("to_json(@0)")
+        return fill(f"CASE WHEN len(@0) = 1 THEN ({text})[2:-2] WHEN len(@0) > 1 THEN {text} END", kept)
+
+    return Value(let(several if wildcard else one, _at(_document(words), steps)), STRING)
 
 
 def _member(node: str, name: str) -> str:
@@ -91,7 +114,7 @@ def _json_tuple(words: Value, *names: Value) -> Value:
     return Value(f"[{let(row, whole)}]", t.ArrayType(kind, False))
 
 
-@function("json_array_length", "string", "js", nullable=True)
+@function("json_array_length", "text", "js", nullable=True)
 def _json_array_length(words: Value) -> Value:
     return Value(
         fill(
@@ -102,7 +125,7 @@ def _json_array_length(words: Value) -> Value:
     )
 
 
-@function("json_object_keys", "string", "js", nullable=True)
+@function("json_object_keys", "text", "js", nullable=True)
 def _json_object_keys(words: Value) -> Value:
     return Value(
         fill("CASE WHEN json_type(@0) = 'OBJECT' THEN json_keys(@0) END", _document(words)),
@@ -116,11 +139,7 @@ def _read(node: str, kind: t.DataType, in_struct: bool = False) -> str:
     def body(n: str) -> str:
         shape, text = f"json_type({n})", f"json_extract_string({n}, '$')"
         if kind == STRING:
-            return refusing(
-                f"{shape} IN ('OBJECT', 'ARRAY', 'DOUBLE')",
-                "from_json of an object, an array or a fraction as a STRING",
-                text,
-            )
+            return _as_text(n)
         if kind == BOOLEAN:
             fits, sql = f"{shape} = 'BOOLEAN'", f"{text} = 'true'"
         elif kind in BITS and BITS[kind] >= 32:
@@ -150,17 +169,13 @@ def _read(node: str, kind: t.DataType, in_struct: bool = False) -> str:
             fits, sql = f"{shape} = 'OBJECT'", _fields(n, kind)
         else:
             raise refusal(f"from_json of {types.spelled(kind)}")
-        lenient = in_struct and (kind in BITS or kind == BOOLEAN or isinstance(kind, types.NESTED))
         read = f"CASE WHEN {fits} THEN {sql} END"
-        return (
-            read
-            if lenient
-            else refusing(
-                f"{shape} <> 'NULL' AND NOT ({fits})",
-                f"from_json of a value that isn't {types.spelled(kind)}",
-                read,
-            )
-        )
+        if in_struct and (kind in BITS or kind == BOOLEAN or isinstance(kind, types.NESTED)):
+            return read
+        doubtful = f"{shape} <> 'NULL' AND NOT ({fits})"
+        if in_struct and kind in (FLOAT, DOUBLE):  # Spark reads only these from a string
+            doubtful = f"regexp_matches({text}, '^[+-]?(NaN|INF|Infinity)$')"
+        return refusing(doubtful, f"from_json of a value that isn't {types.spelled(kind)}", read)
 
     return let(body, node, inline=0)
 
@@ -172,7 +187,8 @@ def _fields(node: str, kind: t.StructType) -> str:
 @function(
     "from_json",
     "string, string",
-    "js, 'a INT, b STRUCT<c: STRING>, d ARRAY<DOUBLE>' | js, 'a STRING' | '[1, "
+    "js, 'a INT, b STRUCT<c: STRING>, d ARRAY<DOUBLE>' | js, 'a STRING, b STRING, d STRING' "
+    "| js, 'a DOUBLE' | '[1, "
     "null]', 'ARRAY<INT>' | '{\"a\": 1}', 'MAP<STRING, INT>'",
     nullable=True,
     label=OWN,
@@ -217,7 +233,13 @@ def _write(sql: str, kind: t.DataType) -> str:
     if kind in (STRING, DATE):
         return string(to_text(sql, kind))
     if kind == TIMESTAMP:
-        return string(datepattern.write(sql, "yyyy-MM-dd'T'HH:mm:ss.SSSXXX"))
+        return string(clock.write(sql, quoted(f"{_MOMENT}XXX")))
+    if kind == NTZ:
+        return string(clock.write(sql, quoted(_MOMENT), "UTC"))
+    if kind == types.BINARY:
+        return string(f"base64({sql})")
+    if kind == types.VARIANT:
+        return sql
     if isinstance(kind, t.ArrayType):
         return (
             f"('[' || {joined(each('list_transform', sql, lambda e: or_null(e, kind.elementType)), ',')} "
@@ -243,8 +265,10 @@ def _write(sql: str, kind: t.DataType) -> str:
     return let(struct, sql)
 
 
-@function("to_json", "any", "st | mp | ad | struct(s, m, b) | struct(ts, dt) | array(st)", nullable=True)
+@function(
+    "to_json", "opaque", "st | mp | ad | struct(s, m, b) | struct(ts, dt, ntz, x) | array(st)", nullable=True
+)
 def _to_json(a: Value) -> Value:
-    if not isinstance(a.type, types.NESTED):
+    if not isinstance(a.type, (*types.NESTED, t.VariantType)):
         raise unsuited("to_json", a)
     return Value(_write(a.sql, a.type), STRING)

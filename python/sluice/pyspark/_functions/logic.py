@@ -18,16 +18,24 @@ _PAIRS = (
 
 
 def comparable(*values: Value) -> list[Value]:
-    """Gives values one type. An integer stays out of a cast where it can, or its filter couldn't be
-    pushed down.
-    """
+    """Gives values one type. An integer isn't cast if that can be helped, so its filter is pushed down."""
     if all(value.type in BITS for value in values):
         return list(values)
+    first = values[0].type
+    if isinstance(first, t.StructType):  # fields are matched by their places
+        values = tuple(_with_names(value, first.names) for value in values)
     columns = [value for value in values if not value.is_literal]
     whole = all(v.type in BITS or (_is_small_double(v) and v.constant % 1 == 0) for v in values)
     if len(columns) == 1 and whole:
         return [literal(int(v.constant), LONG) if v.type == DOUBLE else v for v in values]
     return unify(*values)
+
+
+def _with_names(value: Value, names: list[str]) -> Value:
+    if not isinstance(value.type, t.StructType) or len(value.type) != len(names):
+        return value
+    fields = [t.StructField(name, f.dataType, f.nullable) for name, f in zip(names, value.type, strict=True)]
+    return cast(value, t.StructType(fields))
 
 
 def _is_small_double(value: Value) -> bool:
@@ -42,7 +50,8 @@ def _comparison(names: str, symbol: str, label: str, nullable: bool | None = Non
             b = literal((math.floor if symbol in (">", "<=") else math.ceil)(b.constant), LONG)
         x, y = comparable(a, b)
         keys = [
-            sort_key(v.sql, v.type) if ordering or types.holds(v.type, t.MapType) else v.sql for v in (x, y)
+            sort_key(v.sql, v.type) if ordering or types.holds(v.type, types.UNORDERED) else v.sql
+            for v in (x, y)
         ]
         narrowed = isinstance(x.type, t.DecimalType) and any(v.is_literal and v.type in BITS for v in (a, b))
         return Value(f"({keys[0]} {symbol} {keys[1]})", BOOLEAN, x.nullable or y.nullable or narrowed)
@@ -59,13 +68,12 @@ _comparison("equal_null", "IS NOT DISTINCT FROM", "equal_null({all})", nullable=
     "in",
     "any, any*",
     "=i IN (1, 2) | =i IN (1, NULL) | =s IN ('a', s2) | =d IN (0, "
-    "d2) | =dt IN ('2024-03-10') | =i NOT IN (n)",
+    "d2) | =dt IN ('2024-03-10') | =i NOT IN (n) | =st IN ((1, 'x'), st2) | =ai IN (ai2, array(0))",
     label=lambda value, *items: f"({value} IN ({', '.join(items)}))",
 )
 def _in(*args: Value) -> Value:
     value, *items = comparable(*args)
-    if isinstance(value.type, types.NESTED):
-        raise unsuited("IN", value)
+    sort_key("", value.type)
     sql = f"({value} IN ({', '.join(map(str, items))}))" if items else "false"
     return Value(sql, BOOLEAN, any(v.nullable for v in (value, *items)))
 
@@ -93,12 +101,12 @@ def _not(a: Value) -> Value:
     return result("NOT @0", BOOLEAN, a)
 
 
-@function("isnull", "any", "d | st", label="({0} IS NULL)", nullable=False)
+@function("isnull", "opaque", "d | st", label="({0} IS NULL)", nullable=False)
 def _is_null(a: Value) -> Value:
     return result("@0 IS NULL", BOOLEAN, a)
 
 
-@function("isnotnull", "any", "d | st", label="({0} IS NOT NULL)", nullable=False)
+@function("isnotnull", "opaque", "d | st", label="({0} IS NOT NULL)", nullable=False)
 def _is_not_null(a: Value) -> Value:
     return result("@0 IS NOT NULL", BOOLEAN, a)
 
@@ -113,7 +121,7 @@ def _case_title(*names: str) -> str:
 
 @function(
     "when",
-    "any, any, any*",
+    "opaque, opaque, opaque*",
     "=CASE WHEN b THEN i WHEN b2 THEN d END | =CASE n WHEN 0 THEN 0 ELSE "
     "1 / n END | =CASE WHEN b THEN m ELSE i END",
     label=_case_title,
@@ -131,7 +139,7 @@ def _when(*args: Value) -> Value:
 function("if", "any, any, any", "b, i, l | b, s, NULL", label="(IF({all}))")(_when)
 
 
-@function("coalesce", "any, any*", "i, l | d, m, 0 | s, 'x' | ai, array() | i, num | dt, ts")
+@function("coalesce", "opaque, opaque*", "i, l | d, m, 0 | s, 'x' | ai, array() | i, num | dt, ts")
 def _coalesce(*args: Value) -> Value:
     values = unify(*args)
     return Value(f"coalesce({', '.join(map(str, values))})", values[0].type, all(v.nullable for v in values))
@@ -150,12 +158,12 @@ def _nullif(a: Value, b: Value) -> Value:
     return _when(call("=", a, b), literal(None), a)
 
 
-@function("nullifzero", "numeric", "i | d", nullable=True)
+@function("nullifzero", "any", "i | d | num", nullable=True)
 def _nullifzero(a: Value) -> Value:
     return _nullif(a, literal(0))
 
 
-@function("zeroifnull", "numeric", "i | d | m")
+@function("zeroifnull", "any", "i | d | m | num | NULL")
 def _zeroifnull(a: Value) -> Value:
     return _coalesce(a, literal(0))
 
@@ -167,11 +175,12 @@ def _nanvl(a: Value, b: Value) -> Value:
 
 
 def _extreme(name: str) -> None:
-    @function(name, "any, any, any*", "i, l, n | d, d2 | s, s2 | dt, ts | m, i")
+    @function(name, "any, any, any*", "i, l, n | d, d2 | s, s2 | dt, ts | m, i | st, st2")
     def build(*args: Value) -> Value:
         values = unify(*args, text=False)
         if isinstance(values[0].type, types.NESTED):
-            raise unsuited(name, values[0])
+            found = call("array_max" if name == "greatest" else "array_min", call("array", *values))
+            return Value(found.sql, found.type, all(v.nullable for v in values))
         return Value(
             f"{name}({', '.join(map(str, values))})", values[0].type, all(v.nullable for v in values)
         )
@@ -183,12 +192,14 @@ _extreme("least")
 
 @function(
     "assert_true",
-    "boolean, string?",
+    "any, string?",
     "b, 'no'",
     nullable=True,
     label=lambda test, message="": f"assert_true({test}, {message or repr(test) + ' is not true!'})",
 )
 def _assert_true(test: Value, message: Value | None = None) -> Value:
+    if test.type not in (BOOLEAN, NULL):
+        raise unsuited("assert_true", test)
     words = message or literal(f"'{test.name}' is not true!")
     return Value(raising(f"{test} IS NOT TRUE", "USER_RAISED_EXCEPTION", "%s", "NULL", words.sql), NULL)
 
@@ -204,7 +215,7 @@ def _raise_error(message: Value) -> Value:
     return _assert_true(literal(False), message)
 
 
-@function("typeof", "any", "i | m | mp | st")
+@function("typeof", "opaque", "i | m | mp | st")
 def _typeof(a: Value) -> Value:
     return literal(a.type.simpleString())
 

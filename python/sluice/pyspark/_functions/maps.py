@@ -1,5 +1,6 @@
 """Maps, structs, and taking a part of any nested value."""
 
+import re
 from dataclasses import replace
 
 from pyspark.sql import types as t
@@ -10,7 +11,7 @@ from sluice.pyspark._errors import invalid, refusal
 from sluice.pyspark._functions.arrays import HAS_NULL, array, array_type
 from sluice.pyspark._functions.lambdas import predicate
 from sluice.pyspark._functions.patterns import split
-from sluice.pyspark._functions.table import Closure, function, result, unsuited
+from sluice.pyspark._functions.table import OWN, Closure, call, function, result, unsuited
 from sluice.pyspark._types import BITS, BOOLEAN, INT, STRING
 from sluice.pyspark._values import Value, each, field, fill, let, literal, pack, raising, unless_null
 
@@ -28,9 +29,18 @@ def make_struct(names: list[str], values: list[Value]) -> Value:
     return Value(pack([(name, value.sql) for name, value in pairs]), kind, False)
 
 
-@function("struct", "any*", "i, s | i + 0 * n, st.a | n AS k")
+@function("struct", "opaque*", "i, s | i + 0 * n, st.a | n AS k")
 def _struct(*args: Value) -> Value:
     return make_struct([f"col{i}" if v.alias is None else v.alias for i, v in enumerate(args, 1)], list(args))
+
+
+@function("()", "opaque*", "=(i, n + 0, s AS k)", label=OWN)
+def _row(*args: Value) -> Value:
+    """A struct that is written as a list in parentheses."""
+    made = _struct(*args)
+    assert isinstance(made.type, t.StructType)
+    listed = ", ".join(f"{name}, {arg.name}" for name, arg in zip(made.type.names, args, strict=True))
+    return replace(made, name=f"named_struct({listed})")
 
 
 @function("named_struct", "any*", "'a', i, 'B', ai")
@@ -48,7 +58,9 @@ def _find_field(kind: t.StructType, name: str) -> t.StructField:
 
 
 def _may_lack(a: Value, index: Value) -> bool:
-    unknown = index.is_literal and not a.name.startswith("array(")  # Spark looks only into a call of array
+    unknown = index.is_literal and not re.fullmatch(
+        r"array\(.*\)", a.name
+    )  # Spark looks only into a call of array
     return a.nullable or index.nullable or array_type(a).containsNull or unknown
 
 
@@ -96,17 +108,17 @@ def _key(a: Value, key: Value) -> Value:
     kind = _map_type(a).keyType
     if key.type in BITS and kind in BITS:
         return key
-    if types.widest([kind, key.type], text=False) != kind:
+    if key.type != STRING and types.widest([kind, key.type], text=False) != kind:
         raise unsuited("A map's key", a, key)
     return cast(key, kind)
 
 
 def _element(name: str) -> None:
-    @function(name, "any, any", "ai, n | mp, s2")
+    @function(name, "any, any", "ai, n | ai, l | mp, s2")
     def build(a: Value, key: Value) -> Value:
         if isinstance(a.type, t.MapType):
             return part(a, key)
-        if key.type not in BITS:
+        if key.type not in BITS or key.type == types.LONG:
             raise unsuited(name, a, key)
         sql = raising(
             "@1 = 0 AND @0 IS NOT NULL",
@@ -194,6 +206,8 @@ def _map_from_entries(a: Value) -> Value:
 
 @function("map_contains_key", "map, any", "mp, s2")
 def _map_contains_key(a: Value, key: Value) -> Value:
+    if key.type == types.NULL:
+        raise unsuited("map_contains_key", key)
     return replace(
         result(unless_null("@1", "list_contains(map_keys(@0), @1)"), BOOLEAN, a, _key(a, key)), nullable=True
     )
@@ -206,7 +220,7 @@ def _map_concat(*args: Value) -> Value:
     return Value(f"map_from_entries({entries})", maps[0].type, any(m.nullable for m in maps))
 
 
-@function("str_to_map", "string, string=',', string=':'", "s | s, ' ', 'b'")
+@function("str_to_map", "text, string=',', string=':'", "s | s, ' ', 'b'")
 def _str_to_map(a: Value, between: Value, within: Value) -> Value:
     def entry(e: str) -> str:
         return let(
@@ -219,6 +233,15 @@ def _str_to_map(a: Value, between: Value, within: Value) -> Value:
         raise refusal("str_to_map with an empty delimiter")
     entries = each("list_transform", split(a, between, literal(-1)), entry)
     return Value(f"map_from_entries({entries})", t.MapType(STRING, STRING), a.nullable)
+
+
+@function("map_zip_with", "map, map, lambda", "mp, map('a', n, 'z', 1), (k, p, q) -> concat(k, p, q)")
+def _map_zip_with(a: Value, b: Value, body: Closure) -> Value:
+    keys = call("array_union", _map_keys(a), _map_keys(b))
+    key = body.variable(0, array_type(keys).elementType, False)
+    new = body(key, *(replace(part(m, key), name=key.name) for m in (a, b)))
+    sql = let(lambda k: f"map({k}, list_transform({k}, lambda {key}: {new}))", keys)
+    return Value(sql, t.MapType(key.type, new.type, new.nullable), a.nullable or b.nullable)
 
 
 def _over_entries(name: str, tests: str) -> None:

@@ -4,12 +4,12 @@ from pyspark.sql import types as t
 
 from sluice.pyspark import _types as types
 from sluice.pyspark._casts import cast
-from sluice.pyspark._errors import refusal
 from sluice.pyspark._functions import strict
-from sluice.pyspark._functions.table import define, function, result
-from sluice.pyspark._types import BINARY, BITS, DOUBLE, LONG, STRING
-from sluice.pyspark._values import Value, fill, let, refusing
+from sluice.pyspark._functions.table import define, function, result, unsuited
+from sluice.pyspark._types import BINARY, BITS, DOUBLE, FLOAT, LONG, STRING
+from sluice.pyspark._values import Value, in_go, let, quoted
 
+_AS_DECIMALS: dict[t.DataType, t.DecimalType] = {FLOAT: t.DecimalType(14, 7), DOUBLE: t.DecimalType(30, 15)}
 _UPPER = "{NAME}({all})"
 
 
@@ -17,20 +17,7 @@ def _ln(a: Value) -> Value:
     return Value(f"({let(strict.log, a)})", DOUBLE)
 
 
-for _name in [
-    "sin",
-    "cos",
-    "tan",
-    "asin",
-    "acos",
-    "atan",
-    "sinh",
-    "tanh",
-    "asinh",
-    "acosh",
-    "sqrt",
-    "cbrt",
-]:
+for _name in ("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "tanh", "asinh", "acosh", "sqrt", "cbrt"):
     define(_name, "double", DOUBLE, f"{_name}(@0)", "d | n", label=_UPPER, nullable=True)
 for _name, _template in {
     "cot": "1 / tan(@0)",
@@ -112,14 +99,38 @@ def _log(a: Value, b: Value | None = None) -> Value:
     return _ln(a) if b is None else result("@1 / @0", DOUBLE, _ln(a), _ln(b))
 
 
-@function("hex", "any", "l | i | s | x")
+@function("hex", "any", "l | i | s | x | b | ts | m")
 def _hex(a: Value) -> Value:
-    return result("hex(@0)", STRING, a if a.type in (STRING, BINARY) else cast(a, LONG))
+    if isinstance(a.type, types.NESTED):
+        raise unsuited("hex", a)
+    kind = LONG if isinstance(a.type, t.NumericType) else BINARY if a.type == BINARY else STRING
+    return result("hex(@0)", STRING, cast(a, kind))
 
 
-def _whole(names: str, engine: str, label: str | None) -> None:
-    @function(names, "numeric", "d | f | m | l | i", label=label, nullable=True)
-    def build(a: Value) -> Value:
+def _to_places(mode: str, a: Value, places: Value) -> Value:
+    """The ceiling or the floor at a decimal place."""
+    digits = places.literal(f"a scale for {mode}")
+    given = _AS_DECIMALS.get(a.type) or types.as_decimal(a.type)
+    kind = _rounded_type(given, digits)
+    sql = in_go("round", cast(a, given), digits, quoted(mode))
+    return Value(f"CAST({sql} AS {types.engine_type(kind)})", kind)
+
+
+def _rounded_type(kind: t.DecimalType, digits: int) -> t.DecimalType:
+    whole, scale = kind.precision - kind.scale + 1, max(min(kind.scale, digits), 0)
+    return t.DecimalType(min(max(whole, 1 - digits) + scale, 38), scale)
+
+
+def _whole(name: str, engine: str, alone: str) -> None:
+    def title(*names: str) -> str:
+        return f"{alone if len(names) == 1 else name}({', '.join(names)})"
+
+    @function(
+        name, "numeric, int?", "d | f | m | l | i | m, 1 | m, -1 | i, -2 | d, 2", label=title, nullable=True
+    )
+    def build(a: Value, places: Value | None = None) -> Value:
+        if places is not None:
+            return _to_places(engine, a, places)
         if a.type in BITS:
             return cast(a, LONG)
         if isinstance(a.type, t.DecimalType):
@@ -128,37 +139,26 @@ def _whole(names: str, engine: str, label: str | None) -> None:
         return cast(result(f"CASE WHEN isnan(@0) THEN 0 ELSE {engine}(@0) END", a.type, a), LONG)
 
 
-_whole("ceil", "ceil", _UPPER)
-_whole("ceiling", "ceil", None)
-_whole("floor", "floor", _UPPER)
+_whole("ceil", "ceil", "CEIL")
+_whole("ceiling", "ceil", "ceiling")
+_whole("floor", "floor", "FLOOR")
 
 
-def _round_exact(sql: str, digits: int, even: bool) -> str:
-    rounded = f"round(@0, {digits})"
-    if not even:
-        return fill(rounded, sql)
-    step = f"CAST('1e{-digits}' AS DECIMAL({abs(digits) + 2},{max(digits, 0)}))"
-    odd_tie = f"2 * abs(@0 % {step}) = {step} AND {rounded} % (2 * {step}) <> 0"
-    return fill(f"CASE WHEN {odd_tie} THEN {rounded} - sign(@0) * {step} ELSE {rounded} END", sql)
+def _in_mode(sql: Value | str, digits: int, even: bool) -> str:
+    return in_go("round", sql, digits, "'bround'" if even else "'round'")
 
 
 def round_double(sql: str, digits: int, even: bool = False) -> str:
-    """Spark rounds a double's shortest digits. Those decide only near a tie, and elsewhere arithmetic is
-    quicker.
-    """
+    """Spark rounds a double's shortest digits. Away from a tie, arithmetic agrees and is quicker."""
     scale = f"1e{abs(digits)}"
     up, down = ("*", "/") if digits >= 0 else ("/", "*")
 
     def body(x: str) -> str:
-        exact = _round_exact(
-            f"CAST(CAST({x} AS VARCHAR) AS DECIMAL(38,{min(max(digits, 0) + 18, 30)}))", digits, even
-        )
         scaled = f"({x} {up} {scale})"
-        return (
-            f"CASE WHEN NOT abs({scaled}) < 1e17 THEN {x} "
-            f"WHEN abs({scaled}) < 1e11 AND abs(abs({scaled} - trunc({scaled})) - 0.5e0) > 1e-3 "
-            f"THEN round({scaled}) {down} {scale} + 0e0 ELSE CAST(CAST({exact} AS VARCHAR) AS DOUBLE) END"
-        )
+        clear = f"abs({scaled}) < 1e11 AND abs(abs({scaled} - trunc({scaled})) - 0.5e0) > 1e-3"
+        quick = f"WHEN {clear} THEN round({scaled}) {down} {scale} + 0e0" * (abs(digits) <= 22)
+        exact = f"CAST({_in_mode(x, digits, even)} AS DOUBLE)"
+        return f"CASE WHEN NOT isfinite({x}) THEN {x} {quick} ELSE {exact} END"
 
     return let(body, sql)
 
@@ -167,25 +167,21 @@ def _rounding(name: str, even: bool) -> None:
     @function(
         name,
         "numeric, int=0",
-        "d | d, 2 | d, -1 | f, 1 | m | m, 1 | m, 4 | m, -1 | i, -1 | l, 2",
+        "d | d, 2 | d, -1 | d, -5 | d, 30 | m, NULL | f, 1 | m | m, 1 | m, 4 | m, -1 | i, -1 | l, 2",
         nullable=True,
     )
     def build(a: Value, places: Value) -> Value:
-        digits, kind = places.literal(f"a scale for {name}"), a.type
-        if isinstance(kind, t.DecimalType):
-            whole, scale = kind.precision - kind.scale + 1, max(min(kind.scale, digits), 0)
-            kind = t.DecimalType(min(max(whole, 1 - digits) + scale, 38), scale)
-            sql = (
-                a.sql
-                if digits >= types.as_decimal(a.type).scale
-                else _round_exact(f"CAST({a} AS DECIMAL(38,{types.as_decimal(a.type).scale}))", digits, even)
-            )
-        elif kind in BITS:
-            sql = a.sql if digits >= 0 else _round_exact(f"CAST({a} AS DECIMAL(38,0))", digits, even)
-        elif -3 <= digits <= 15:
+        null = places.is_literal and places.constant is None
+        digits = 0 if null else places.literal(f"a scale for {name}")
+        kind = _rounded_type(a.type, digits) if isinstance(a.type, t.DecimalType) else a.type
+        if null:
+            sql = "NULL"
+        elif kind in (FLOAT, DOUBLE):
             sql = round_double(cast(a, DOUBLE).sql, digits, even)
+        elif digits >= (scale := types.as_decimal(a.type).scale):
+            sql = a.sql
         else:
-            raise refusal(f"{name} of a double to {digits} places")
+            sql = _in_mode(a, digits, even) if even else f"round(CAST({a} AS DECIMAL(38,{scale})), {digits})"
         return Value(f"CAST({sql} AS {types.engine_type(kind)})", kind)
 
 
@@ -193,22 +189,23 @@ _rounding("round", False)
 _rounding("bround", True)
 
 
-@function("format_number", "numeric, int", "i, 2 | m, 1 | d, 2 | l, 0", nullable=True)
-def _format_number(a: Value, places: Value) -> Value:
-    digits = places.literal("a number of places")
-    if not 0 <= digits <= 15:
-        raise refusal(f"format_number with {digits} places")
-    if a.type in (types.FLOAT, DOUBLE):
-        what = "format_number of NaN, infinity or a double of more than 15 digits"
-        return result(
-            refusing(f"NOT abs(@0) < 1e{15 - digits}", what, f"format('{{:,.{digits}f}}', @0)"),
-            STRING,
-            cast(a, DOUBLE),
-        )
-    wide = (
-        f"CAST(abs(CAST({a} AS DECIMAL(38,{max(types.as_decimal(a.type).scale, digits)}))) AS "
-        f"DECIMAL(38,{max(types.as_decimal(a.type).scale, digits + 1)}))"
+@function("width_bucket", "double, double, double, long", "d, 0, 10, n | n, n2, 2.5, 4", nullable=True)
+def _width_bucket(*args: Value) -> Value:
+    valid = "@3 > 0 AND NOT isnan(@0) AND isfinite(@1) AND isfinite(@2) AND @1 <> @2"
+    before, past = (
+        "CASE WHEN @1 < @2 THEN @0 < @1 ELSE @0 > @1 END",
+        "CASE WHEN @1 < @2 THEN @0 >= @2 ELSE @0 <= @2 END",
     )
-    text = f"CAST(CAST({_round_exact(wide, digits, True)} AS DECIMAL(38,{digits})) AS VARCHAR)"
-    grouped = "format('{:,}', CAST(split_part(@1, '.', 1) AS HUGEINT)) || regexp_extract(@1, '\\..*')"
-    return Value(fill(f"CASE WHEN @0 < 0 THEN '-' ELSE '' END || {grouped}", a, text), STRING)
+    within = "CAST(floor(@3 * (@0 - @1) / (@2 - @1)) AS BIGINT) + 1"
+    sql = f"CASE WHEN {valid} THEN CASE WHEN {before} THEN 0 WHEN {past} THEN @3 + 1 ELSE {within} END END"
+    return result(sql, LONG, *args)
+
+
+define(
+    "conv",
+    "string, int, int",
+    STRING,
+    in_go("conv", "@0", "@1", "@2"),
+    "num, 16, 10 | l, 10, -36 | l, 10, 2 | hex(l), 16, -10 | s, 36, n",
+    nullable=True,
+)

@@ -1,10 +1,9 @@
-"""Java's regular expressions as RE2's, where the two can be made to agree."""
+"""Java's regular expressions as the engine's RE2, where the two agree. It is quicker than sluice's own."""
 
 import re
 from dataclasses import dataclass
 
-from sluice.pyspark._errors import refusal
-from sluice.pyspark._values import quoted, refusing
+from sluice.pyspark._values import quoted
 
 LINE_ENDS = r"\n\r\x{85}\x{2028}\x{2029}"
 _SPACES = r" \t\n\x0b\f\r"
@@ -29,33 +28,24 @@ class Regex:
     pattern: str
     groups: int
     may_be_empty: bool
-    doubts: list[tuple[str, str]]  # text on which the two might differ, and what to call it
+    doubts: list[str]  # patterns of text on which the two might differ
 
     def __str__(self) -> str:
         return quoted(self.pattern)
 
-    def guard(self, subject: str, sql: str) -> str:
-        for text, what in self.doubts:
-            sql = refusing(f"regexp_matches({subject}, '{text}')", what, sql)
-        return sql
-
-    def repeated(self) -> "Regex":
+    @property
+    def repeats(self) -> bool:
         """After a match, Java may find an empty one at the same place, and RE2 doesn't."""
-        if self.may_be_empty and not (self.source.startswith("^") and "|" not in self.source):
-            raise refusal(f"finding every match of {self.source!r}, which can match empty text")
-        return self
+        return not self.may_be_empty or (self.source.startswith("^") and "|" not in self.source)
 
 
-def translate(source: str, only_testing: bool = False) -> Regex:
-    def refuse(piece: str) -> Exception:
-        return refusal(f"{piece} in the regular expression {source!r}")
-
+def translate(source: str, only_testing: bool = False) -> Regex | None:
     flags = found[0] if (found := re.match(r"\(\?[is]+\)", source)) else ""
-    doubts = {}
+    doubts = set()
     if "i" in flags:
         if not source.isascii() or re.search(r"\\[pPux]", source):
-            raise refuse("(?i) beside letters that aren't ASCII")
-        doubts[r"[\x{17f}\x{212a}]"] = "(?i) on the long s or the Kelvin sign"
+            return None
+        doubts.add(r"[\x{17f}\x{212a}]")  # the long s and the Kelvin sign
     pieces = _PIECE.findall(source[len(flags) :])
     out, shape = [flags], []  # shape is a like pattern for Python, which tells what it can match
     inside = False
@@ -65,12 +55,13 @@ def translate(source: str, only_testing: bool = False) -> Regex:
             new = _escape(piece, inside) or ""
             like = "" if piece in (r"\b", r"\B", r"\A", r"\z") else "x"
             if not new:
-                raise refuse(piece)
+                return None
             if piece in (r"\b", r"\B"):
-                doubts[r"[^\x00-\x7f]"] = r"\b on text that isn't ASCII"
+                doubts.add(r"[^\x00-\x7f]")
         elif inside:
-            if piece[0] == "[" or piece == "&&" or (piece == "]" and before in ("[", "[^")):
-                raise refuse(piece)
+            in_range = piece == "-" and before[:2] in (r"\s", r"\p") and pieces[i + 1 : i + 2] != ["]"]
+            if piece[:2] in ("[", "[^", "&&", "(?") or in_range or (piece == "]" and before in ("[", "[^")):
+                return None
             inside = piece != "]"
         elif piece[0] == "[":
             inside, like = True, "x"
@@ -79,21 +70,29 @@ def translate(source: str, only_testing: bool = False) -> Regex:
         elif piece == "$" and only_testing and i == len(pieces) - 1:
             new = rf"(?:\r\n|[{LINE_ENDS}])?$"
         elif piece == "$":
-            doubts[f"[{LINE_ENDS}]$"] = "$ on text that ends with a line break"
+            doubts.add(f"[{LINE_ENDS}]$")
         elif piece.startswith("(?<") and len(piece) > 3:
             new = like = "("
-        elif (piece.startswith("(?") and piece != "(?:") or piece == "{":
-            raise refuse(piece)
-        elif piece == "+" and re.fullmatch(r"[*+?]|\{.*\}", before):
-            raise refuse("a possessive quantifier")
+        elif (
+            (piece.startswith("(?") and piece != "(?:")
+            or re.fullmatch(r"\{|\{.*\d{4}.*", piece)
+            or piece == "+"
+            and re.fullmatch(r"[*+?]|\{.*\}", before)
+        ):
+            return None
         out.append(new)
         if piece[0] == "[" or not (inside or piece == "]"):
             shape.append("" if like in ("^", "$") else like)
     try:
         compiled = re.compile("".join(shape))
-    except re.error as error:
-        raise refuse(error.msg) from None
-    return Regex(source, "".join(out), compiled.groups, bool(compiled.fullmatch("")), list(doubts.items()))
+    except re.error:
+        return None
+    repeats_nothing = re.search(
+        r"[*|].*\)[*+{]|[^(]\?.*\)[*+{]", compiled.pattern
+    )  # and leaves another group
+    if inside or compiled.groups > 9 or repeats_nothing:
+        return None
+    return Regex(source, "".join(out), compiled.groups, bool(compiled.fullmatch("")), sorted(doubts))
 
 
 def _escape(piece: str, inside: bool) -> str | None:

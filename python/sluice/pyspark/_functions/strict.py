@@ -1,6 +1,4 @@
-"""Spark's exp and log are fdlibm's, through Java's StrictMath. The engine's often differ in the last
-digit.
-"""
+"""Spark's exp and log are fdlibm's, through Java's StrictMath. The engine's often differ in a digit."""
 
 from sluice.pyspark._values import fill, let
 

@@ -1,24 +1,21 @@
 """Functions of text and bytes."""
 
 import re
+from dataclasses import replace
 
 from pyspark.sql import types as t
 
 from sluice.pyspark._casts import cast, unify
 from sluice.pyspark._errors import refusal
-from sluice.pyspark._functions.table import define, function, result, unsuited
-from sluice.pyspark._spelling import join_with, to_text
-from sluice.pyspark._types import BINARY, BITS, BOOLEAN, INT, LONG, NULL, STRING
-from sluice.pyspark._values import Value, each, fill, literal, quoted, raising, refusing, unless_null
+from sluice.pyspark._functions.table import call, define, function, result, unsuited
+from sluice.pyspark._spelling import join_with
+from sluice.pyspark._types import BINARY, BOOLEAN, INT, NULL, STRING
+from sluice.pyspark._values import Value, each, fill, in_go, literal, quoted, raising, refusing, unless_null
 
 # Letters whose capital is more than one letter. The engine maps letters one to one.
-_EXPANDING = r"[\x{149}\x{1f0}\x{390}\x{3b0}\x{587}\x{1e96}-\x{1e9a}\x{1f50}-\x{1fff}\x{fb00}-\x{fb17}]"
+_EXPANDING = r"[ß\x{149}\x{1f0}\x{390}\x{3b0}\x{587}\x{1e96}-\x{1e9a}\x{1f50}-\x{1fff}\x{fb00}-\x{fb17}]"
 _CASED = r"[\p{Lu}\p{Ll}\p{Lt}]"
-_UPPER = refusing(
-    f"regexp_matches(@0, '{_EXPANDING}')",
-    "the capitals of ligatures and polytonic Greek",
-    "upper(replace(@0, 'ß', 'SS'))",
-)
+_UPPER = f"CASE WHEN regexp_matches(@0, '{_EXPANDING}') THEN {in_go('upper', '@0')} ELSE upper(@0) END"
 _LOWER = (
     "CASE WHEN strlen(@0) = length(@0) THEN lower(@0) ELSE "
     f"lower(regexp_replace(replace(@0, 'İ', 'i\u0307'), '({_CASED})Σ(\\PL|$)', '\\1ς\\2', 'g')) END"
@@ -37,8 +34,6 @@ define("replace", "string, string, string=''", STRING, "replace(@0, @1, @2)", "s
 define("instr", "string, string", INT, "instr(@0, @1)")
 define("left", "string, int", STRING, "left(@0, CASE WHEN @1 < 0 THEN 0 ELSE @1 END)")
 define("right", "string, int", STRING, "right(@0, CASE WHEN @1 < 0 THEN 0 ELSE @1 END)", nullable=True)
-define("md5", "binary", STRING, "md5(@0)", "s | x")
-define("sha1 sha", "binary", STRING, "sha1(@0)", "s | x")
 define("octet_length", "binary", INT, "octet_length(@0)", "s | x")
 define("bit_length", "binary", INT, "8 * octet_length(@0)", "s | x")
 define(
@@ -52,8 +47,8 @@ define(
     "unbase64",
     "string",
     BINARY,
-    r"from_base64(regexp_replace(@0, '[\r\n]', '', 'g'))",
-    "base64(x) | base64(repeat(s, 30))",
+    fill("from_base64(@0 || repeat('=', -length(@0) & 3))", "regexp_replace(@0, '[^A-Za-z0-9+/=]', '', 'g')"),
+    "base64(x) | base64(repeat(s, 30)) | 'a G-k' | 'YQ'",
 )
 define(
     "unhex",
@@ -79,26 +74,9 @@ define(
     "coalesce(list_position(string_split(@1, ','), @0), 0) END",
     "s2, s",
 )
-define(
-    "levenshtein",
-    "string, string",
-    INT,
-    refusing(
-        "strlen(@0 || @1) <> length(@0 || @1)", "levenshtein of text that isn't ASCII", "levenshtein(@0, @1)"
-    ),
-)
-define(
-    "initcap",
-    "string",
-    STRING,
-    refusing(
-        r"regexp_matches(@0, '[^\x00-\x{de}\x{e0}-\x{12f}\x{132}-\x{148}\x{14a}-\x{17e}\x{400}-\x{4ff}\PL]')",
-        "initcap of letters outside the usual Latin and Cyrillic",
-        join_with(
-            "list_transform(string_split(lower(@0), ' '), lambda w: upper(left(w, 1)) || substr(w, 2))", "' '"
-        ),
-    ),
-)
+define("levenshtein", "string, string", INT, in_go("levenshtein", "@0", "@1"))
+define("soundex", "text", STRING, in_go("soundex", "@0"), "s | 'Ashcraft' | 'Tymczak' | 'Pfister'")
+define("initcap", "string", STRING, in_go("initcap", "@0"), "s | concat('ß', s2, ' ǆ ﬁn')")
 
 
 def _test(name: str, engine: str) -> None:
@@ -205,22 +183,20 @@ define(
 )
 
 
-@function("substring_index", "string, string, int", "s, ',', n | s, 'a', n | s, '', 1")
-def _substring_index(a: Value, separator: Value, count: Value) -> Value:
-    words = separator.literal("a delimiter")
-    if any(words.startswith(words[i:]) for i in range(1, len(words))):
-        raise refusal("substring_index with a delimiter that can overlap itself")
-    parts = (
-        "CASE WHEN @2 > 0 THEN string_split(@0, @1)[:@2] ELSE string_split(@0, "
-        "@1)[greatest(@2, -len(string_split(@0, @1))):] END"
-    )
-    sql = f"CASE WHEN @2 = 0 OR @1 = '' THEN '' ELSE concat_ws(@1, {parts}) END"
-    return result(unless_null("@0 || @2", sql), STRING, a, separator, count)
+define(
+    "substring_index",
+    "string, string, int",
+    STRING,
+    in_go("substring_index", "@0", "@1", "@2"),
+    "s, ',', n | s, s2, n | s, 'aba', n",
+)
 
 
 @function("concat", "any*", "s, s2 | s, i, d | ai, ai2 | x, x | ai, ad | =s || s2")
 def _concat(*args: Value) -> Value:
     if any(isinstance(arg.type, t.ArrayType) for arg in args):
+        if not all(isinstance(arg.type, t.ArrayType) for arg in args):
+            raise unsuited("concat", *args)
         values = unify(*args)
     elif any(isinstance(arg.type, t.MapType | t.StructType) for arg in args):
         raise unsuited("concat", *args)
@@ -258,17 +234,10 @@ def _elt(index: Value, *options: Value) -> Value:
 def _reverse(a: Value) -> Value:
     if isinstance(a.type, t.ArrayType):
         return result("list_reverse(@0)", a.type, a)
-    if isinstance(a.type, t.MapType | t.StructType):
+    if isinstance(a.type, t.MapType | t.StructType | t.BinaryType):
         raise unsuited("reverse", a)
     # The engine's own reverse keeps combining marks with their letters.
     return result(unless_null("@0", f"concat_ws('', list_reverse({_CHARACTERS}))"), STRING, cast(a, STRING))
-
-
-@function("sha2", "binary, int", "s, 256 | x, 0", nullable=True)
-def _sha2(a: Value, bits: Value) -> Value:
-    if bits.literal("a length for sha2") not in (0, 256):
-        raise refusal(f"sha2 with {bits.name} bits")
-    return result("sha256(@0)", STRING, a)
 
 
 def _utf8(charset: Value) -> None:
@@ -282,10 +251,53 @@ def _encode(a: Value, charset: Value) -> Value:
     return cast(a, BINARY)
 
 
-@function("decode", "binary, string", "s, 'utf-8'", nullable=True)
-def _decode(a: Value, charset: Value) -> Value:
-    _utf8(charset)
-    return cast(a, STRING)
+@function("decode", "any, any, any*", "s, 'utf-8' | n, 1, 'a', NULL, s, 'c' | s2, 'a', 1")
+def _decode(a: Value, *args: Value) -> Value:
+    """With more than a charset, it is Oracle's: pairs of a value and its result, and then a default."""
+    if len(args) > 1:
+        pairs = zip(args[::2], args[1::2], strict=False)
+        branches = [part for value, result in pairs for part in (call("<=>", a, value), result)]
+        return call("when", *branches, *(args[len(branches) :] or [literal(None, STRING)]))
+    _utf8(args[0])
+    if a.type not in (BINARY, STRING, NULL):
+        raise unsuited("decode", a)
+    return replace(cast(a, STRING), nullable=True)
+
+
+_URL = r"^(\w+)://((?:([\w:.-]*)@)?((?:[a-zA-Z\d]+(?:[.-][a-zA-Z\d]+)*\.)?[a-zA-Z][a-zA-Z\d]*|\d+\.\d+\.\d+\.\d+)(?::\d+)?)"
+_URL += r"((/{0}*)?(\?({0}|\?)*)?)(#({0}|\?)*)?$".format(r"(?:[\w.~!$&'()*+,;=:@/-]|%[\da-fA-F]{2})")
+_URL_PARTS = {
+    "PROTOCOL": 1,
+    "AUTHORITY": 2,
+    "USERINFO": 3,
+    "HOST": 4,
+    "FILE": 5,
+    "PATH": 6,
+    "QUERY": 7,
+    "REF": 9,
+}
+
+
+@function(
+    "parse_url",
+    "string, string, string?",
+    " | ".join(f"if(b, 'https://u@a.b-c.com:80/p%20/?x=1&y=#f', 'ftp://h'), '{part}'" for part in _URL_PARTS)
+    + " | 'http://h?x=1&y=&ax=2', 'QUERY', 'y' | 'http://h/?ax=2', 'QUERY', 'x'",
+    nullable=True,
+)
+def _parse_url(url: Value, part: Value, key: Value | None = None) -> Value:
+    name = part.literal("the part of a URL")
+    if name not in _URL_PARTS or (
+        key and (name != "QUERY" or not re.fullmatch(r"[\w-]+", key.literal("a key")))
+    ):
+        raise refusal(f"this part of a URL: {(key or part).name}")
+    sql = f"regexp_extract(@0, @1, {_URL_PARTS[name]})"
+    if name in ("USERINFO", "QUERY", "REF"):
+        sql = f"substr(nullif({sql}, ''), {1 + (name != 'USERINFO')})"
+    if key:
+        sql = f"regexp_extract_all({sql}, '(?:&|^){key.constant}=([^&]*)', 1)[1]"
+    checked = refusing("NOT regexp_matches(@0, @1)", "a URL that is relative, malformed or unusual", sql)
+    return Value(fill(checked, url, quoted(_URL)), STRING)
 
 
 @function("url_decode", "string", "url_encode(s) | 'a%zz'", nullable=True)
@@ -302,7 +314,7 @@ def _url_decode(a: Value) -> Value:
 
 @function(
     "mask",
-    "string, string='X', string='x', string='n', string=NULL",
+    "text, string='X', string='x', string='n', string=NULL",
     "s | s, 'Y', NULL, 'd', '*'",
     nullable=True,
 )
@@ -321,25 +333,3 @@ def _mask(a: Value, *masks: Value) -> Value:
     sql = join_with(each("list_transform", fill(_CHARACTERS, a), masked), "''")
     wide = r"regexp_matches(@0, '[\x{10000}-\x{10ffff}]')"
     return Value(fill(refusing(wide, "mask of characters past U+FFFF", "@1"), a, sql), STRING)
-
-
-@function("format_string printf", "string, any*", "'%s-%d %%', s, i | '%05d|%5s', n, n | '%s', d")
-def _format_string(pattern: Value, *args: Value) -> Value:
-    parts, rest = [], list(args)
-    for piece in re.findall(r"%[^a-zA-Z%]*[a-zA-Z%]?|[^%]+", pattern.literal("a format")):
-        found = re.fullmatch(r"%([-0]?[1-9]\d*)?([sd])", piece)
-        if piece[0] != "%" or piece == "%%":
-            parts.append(quoted(piece.replace("%%", "%")))
-            continue
-        kinds = (*BITS, NULL) if piece[-1] == "d" else (*BITS, NULL, STRING, BOOLEAN, t.DoubleType())
-        if not found or not rest or rest[0].type not in kinds or re.match("%0.*s", piece):
-            raise refusal(f"the format {piece} for this argument")
-        arg, width = rest.pop(0), found[1] or "0"
-        text = f"coalesce({to_text(arg.sql, arg.type)}, 'null')"
-        if found[1] and width[0] == "0":
-            text = f"coalesce(printf('{piece}', {cast(arg, LONG)}), 'null')"
-        spaces = f"repeat(' ', {abs(int(width))} - length(@0))"
-        parts.append(
-            fill(f"@0 || {spaces}" if width[0] == "-" else f"{spaces} || @0", text) if found[1] else text
-        )
-    return Value(f"({' || '.join(parts or [quoted('')])})", STRING, False)

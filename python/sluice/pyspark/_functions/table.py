@@ -30,9 +30,14 @@ _MOMENTS = (t.StringType, t.DateType, t.TimestampType, t.TimestampNTZType)
 # For each kind of parameter: the classes that it takes as they are, those that it casts, and to what.
 _KINDS: dict[str, tuple[tuple[type, ...], tuple[type, ...], t.DataType]] = {
     "any": ((t.DataType,), (), types.NULL),
+    "opaque": ((t.DataType,), (), types.NULL),  # as any, or a VARIANT, whose text must not be used by mistake
+    "variant": ((t.VariantType,), (), types.VARIANT),
     "lambda": ((t.DataType,), (), types.NULL),
     "boolean": ((), (t.StringType, t.BooleanType), types.BOOLEAN),
     "string": ((), _ATOMS, types.STRING),
+    "text": ((t.StringType,), (), types.STRING),
+    "day": ((t.DateType,), (), types.DATE),
+    "instant": ((t.TimestampType,), (), types.TIMESTAMP),
     "binary": ((), (t.StringType, t.BinaryType), types.BINARY),
     "int": ((), _NUMBERS, types.INT),
     "long": ((), _NUMBERS, types.LONG),
@@ -94,7 +99,8 @@ class Function:
         missing = [kind for kind in takes[len(given) :] if not kind.endswith("?")]
         if len(given) > len(takes) or any("=" not in kind for kind in missing):
             raise refusal(f"{self.name} with {len(given)} arguments")
-        defaults: list[Any] = [parse_expression(kind.partition("=")[2]) for kind in missing]
+        nodes: list[Any] = [parse_expression(kind.partition("=")[2]) for kind in missing]
+        defaults = [node if isinstance(node, Value) else call(node.name) for node in nodes]
         return [self._coerce(v, k) for v, k in zip([*given, *defaults], takes, strict=False)]
 
     def _coerce(self, value: Value, parameter: str) -> Value:
@@ -102,7 +108,7 @@ class Function:
         kept, castable, target = _KINDS[kind]
         if isinstance(value, Closure) != (kind == "lambda"):
             raise invalid("INVALID_LAMBDA_FUNCTION_CALL", f"{self.name} has a lambda in the wrong place.")
-        if isinstance(value.type, kept):
+        if isinstance(value.type, kept) and (kind, value.type) != ("any", types.VARIANT):
             return value
         if isinstance(value.type, castable) or (value.type == types.NULL and target != types.NULL):
             return cast(value, target)

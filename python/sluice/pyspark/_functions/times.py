@@ -7,18 +7,34 @@ from pyspark.sql import types as t
 from sluice.pyspark import _clock as clock
 from sluice.pyspark._casts import cast, floor_div
 from sluice.pyspark._errors import refusal
-from sluice.pyspark._functions import datepattern
 from sluice.pyspark._functions.arithmetic import shift
 from sluice.pyspark._functions.dates import TRUNCATIONS, make_date
 from sluice.pyspark._functions.table import define, function, result, unsuited
-from sluice.pyspark._types import DATE, DURATION, INT, LONG, MOMENTS, MONTHS, NTZ, NULL, STRING, TIMESTAMP
-from sluice.pyspark._values import MICROS, Value, fill, let, literal, raising
+from sluice.pyspark._types import (
+    BITS,
+    CALENDAR,
+    DATE,
+    DOUBLE,
+    DURATION,
+    FLOAT,
+    INT,
+    LONG,
+    MOMENTS,
+    MONTHS,
+    NESTED,
+    NTZ,
+    NULL,
+    STRING,
+    TIMESTAMP,
+)
+from sluice.pyspark._values import MICROS, ZONE, Value, fill, let, literal, pack, raising
 
 _USUAL = "string='yyyy-MM-dd HH:mm:ss'"
 _READS = (
     "day | day, 'yyyy-MM-dd' | day, 'yyyy-MM-dd HH:mm:ss' | odd, "
     "'M/d/yy h:mm a' | odd, 'dd MMM yyyy' | ts | dt"
 )
+_RARE_READS = " | day, 'y-M-d[ HH:mm:ss[.SSSSSSS]]' | odd, 'yyyyDDD' | day, 'yyyy-MM-dd hh:mm:ss'"
 _SIZES = {**MICROS, "WEEK": 7 * MICROS["DAY"], "MILLISECOND": 1000, "MICROSECOND": 1}
 _MONTHS_IN = {"YEAR": 12, "QUARTER": 3, "MONTH": 1}
 
@@ -34,12 +50,24 @@ def _part(name: str) -> None:
 
 
 def _counting(unit: str, size: int) -> None:
-    @function(f"unix_{unit}", "timestamp")
+    @function(f"unix_{unit}", "instant", "ts | dt")
     def count(time: Value) -> Value:
         return Value(floor_div(f"epoch_us({time})", size), LONG, time.nullable)
 
-    @function(f"timestamp_{unit}", "integral", "i | n")
+    @function(
+        f"timestamp_{unit}",
+        "any",
+        "i | n" + " | m | n / 4" * (size == 10**6),
+    )
     def moment(count: Value) -> Value:
+        fits = (
+            size == 10**6 and isinstance(count.type, t.NumericType) and getattr(count.type, "scale", 0) <= 6
+        )
+        if not (fits or count.type in (*BITS, NULL)):
+            raise unsuited(f"timestamp_{unit}", count)
+        if isinstance(count.type, t.FractionalType):
+            finite = result("CASE WHEN isfinite(@0) THEN @0 END", count.type, count)
+            return cast(finite, TIMESTAMP) if count.type in (FLOAT, DOUBLE) else cast(count, TIMESTAMP)
         return result(f"make_timestamptz(CAST(@0 AS BIGINT) * {size})", TIMESTAMP, count)
 
 
@@ -65,10 +93,17 @@ def _local_now() -> Value:
     "date_format",
     "timestamp, string",
     "ts, 'yyyy-MM-dd HH:mm:ss.SSS XXX' | dt, 'EEE, d MMM yy' | ts, "
-    "\"h:mm a 'on' EEEE, MMMM D Q Z\" | ntz, 'y%M'",
+    "\"h:mm a 'on' EEEE, MMMM D Q Z\" | ntz, 'y%M' | ts, 'k K kk G LLL QQQQ F DD X O[ ss]' | ts, s2",
 )
 def _date_format(time: Value, pattern: Value) -> Value:
-    return Value(datepattern.write(time.sql, pattern.literal("a date pattern")), STRING, time.nullable)
+    return Value(clock.write(time, pattern), STRING, time.nullable or pattern.nullable)
+
+
+@function("to_char to_varchar", "any, string", "dt, 'yyyy/MM'", label="date_format({all})")
+def _to_char(time: Value, pattern: Value) -> Value:
+    if time.type not in MOMENTS:
+        raise unsuited("to_char", time)
+    return _date_format(cast(time, TIMESTAMP), pattern)
 
 
 @function("from_unixtime", f"long, {_USUAL}", "i | i, 'yyyyMMdd'", nullable=True)
@@ -83,33 +118,50 @@ def _parse(source: Value, pattern: Value | None, kind: t.DataType, tolerant: boo
         raise unsuited("A date pattern", source)
 
     def body(words: str) -> str:
-        parsed = datepattern.read(words, pattern.literal("a date pattern"), kind != NTZ)
+        parsed = clock.read(words, pattern, kind != NTZ)
         message = "Text '%s' doesn't fit the date pattern. Use `try_to_timestamp` to get NULL instead."
-        checked = raising("@0 IS NULL AND @1 IS NOT NULL", "CANNOT_PARSE_TIMESTAMP", message, "@0", "@1")
-        return parsed if tolerant else fill(checked, parsed, words)
+        checked = raising(
+            "@0 IS NULL AND @1 || @2 IS NOT NULL", "CANNOT_PARSE_TIMESTAMP", message, "@0", "@1"
+        )
+        return parsed if tolerant else fill(checked, parsed, words, pattern)
 
     return cast(
-        Value(let(body, source), NTZ if kind == NTZ else TIMESTAMP, source.nullable or tolerant), kind
+        Value(
+            let(body, source),
+            NTZ if kind == NTZ else TIMESTAMP,
+            source.nullable or pattern.nullable or tolerant,
+        ),
+        kind,
     )
 
 
 def _parsing(name: str, kind: t.DataType, tests: str) -> None:
     @function(name, "any, string?", tests)
     def build(source: Value, pattern: Value | None = None) -> Value:
+        if isinstance(source.type, NESTED):
+            raise unsuited(name, source)
         if source.type not in (*MOMENTS, STRING, NULL) and kind != TIMESTAMP:
             source = cast(source, STRING)
-        return _parse(source, pattern, kind, name.startswith("try"))
+        return _parse(source, pattern, kind, name.startswith("try") and source.type not in MOMENTS)
 
 
 _parsing("to_date", DATE, _READS)
-_parsing("try_to_date", DATE, "day | odd, 'dd MMM yyyy'")
+_parsing("try_to_date", DATE, "day | ts | odd, 'dd MMM yyyy'")
 _parsing("to_timestamp", TIMESTAMP, _READS + " | i")
-_parsing("try_to_timestamp", TIMESTAMP, _READS + " | day, \"yyyy-MM-dd'T'HH:mm:ss.SSSXXX\" | odd, 'yyyyMMdd'")
+_parsing(
+    "try_to_timestamp",
+    TIMESTAMP,
+    _READS + " | day, \"yyyy-MM-dd'T'HH:mm:ss.SSSXXX\" | odd, 'yyyyMMdd'" + _RARE_READS,
+)
 _parsing("to_timestamp_ltz", TIMESTAMP, "day | day, 'yyyy-MM-dd'")
 _parsing("to_timestamp_ntz", NTZ, "day | day, 'yyyy-MM-dd HH:mm:ss'")
 
 
-@function("unix_timestamp to_unix_timestamp", f"any, {_USUAL}", "ts | dt | day | day, 'yyyy-MM-dd'")
+@function(
+    "unix_timestamp to_unix_timestamp",
+    f"any=current_timestamp(), {_USUAL}",
+    "ts | dt | day | day, 'yyyy-MM-dd' | ={name}(now()) > 0",
+)
 def _unix_timestamp(source: Value, pattern: Value) -> Value:
     if source.type == NTZ:
         raise unsuited("unix_timestamp", source)
@@ -138,18 +190,37 @@ def _date_trunc(unit: Value, time: Value) -> Value:
     return Value(let(body, time), TIMESTAMP)
 
 
-def _zone(zone: Value) -> str:
-    return clock.engine_zone(zone.literal("a time zone"))
+def _changing(name: str, direction: str) -> None:
+    zones = [
+        "'Asia/Kolkata'",
+        "'America/New_York'",
+        "'+05:30'",
+        "'PST'",
+        "if(b, 'UTC+1', 'Europe/Paris')",
+        "'x'",
+    ]
+
+    @function(name, "timestamp, string", " | ".join(f"ts, {zone}" for zone in zones))
+    def build(time: Value, zone: Value) -> Value:
+        return result(
+            f"make_timestamptz({clock.changed(direction, 'epoch_us(@0)', '@1')})", TIMESTAMP, time, zone
+        )
 
 
-@function("from_utc_timestamp", "timestamp, string", "ts, 'Asia/Kolkata' | ts, 'Europe/Paris' | ts, '+02:00'")
-def _from_utc(time: Value, zone: Value) -> Value:
-    return Value(clock.instant(clock.wall(time, _zone(zone)), "UTC"), TIMESTAMP, time.nullable)
+_changing("from_utc_timestamp", "to_wall")
+_changing("to_utc_timestamp", "to_instant")
 
 
-@function("to_utc_timestamp", "timestamp, string", "ts, 'Asia/Tokyo' | ts, 'America/New_York'")
-def _to_utc(time: Value, zone: Value) -> Value:
-    return Value(clock.instant(clock.wall(time, "UTC"), _zone(zone)), TIMESTAMP, time.nullable)
+@function(
+    "convert_timezone",
+    "string, any, any?",
+    "'Europe/Paris', 'Asia/Tokyo', ntz | 'UTC', ts",
+    label=lambda *names: f"convert_timezone({'current_timezone(), ' * (len(names) == 2)}{', '.join(names)})",
+)
+def _convert_timezone(*args: Value) -> Value:
+    source, target, time = args if len(args) == 3 else (literal(ZONE.get()), *args)
+    micros = clock.changed("to_wall", clock.changed("to_instant", "epoch_us(@2)", "@0"), "@1")
+    return result(f"make_timestamp({micros})", NTZ, source, target, cast(time, NTZ))
 
 
 @function(
@@ -233,9 +304,10 @@ def _making(names: str, kind: t.DataType) -> None:
             _micros(second),
         )
         nullable = any(v.nullable for v in (date, hour, minute, cast(second, t.DecimalType(16, 6))))
-        return Value(
-            sql if kind == NTZ else clock.instant(sql, _zone(zone) if zone else None), kind, nullable
-        )
+        if zone is not None:
+            micros = clock.changed("to_instant", f"epoch_us({sql})", zone)
+            return Value(f"make_timestamptz({micros})", kind, nullable or zone.nullable)
+        return Value(sql if kind == NTZ else clock.instant(sql), kind, nullable)
 
 
 _making("make_timestamp make_timestamp_ltz", TIMESTAMP)
@@ -246,6 +318,18 @@ _making("make_timestamp_ntz", NTZ)
 def _make_dt_interval(days: Value, hours: Value, minutes: Value, seconds: Value) -> Value:
     whole = "((CAST(@0 AS BIGINT) * 24 + @1) * 60 + @2) * 60000000 + @3"
     return result(whole, DURATION, days, hours, minutes, replace(seconds, sql=_micros(seconds)))
+
+
+@function(
+    "make_interval",
+    "int=0, int=0, int=0, int=0, int=0, int=0, numeric=0.000000",
+    "=dt + make_interval(0, n, 0, n2) | =ts - make_interval(1, 0, n, 0, n2, 1, 1.5)",
+)
+def _make_interval(*args: Value) -> Value:
+    """Its type can only be added to a date or a timestamp, or taken from one."""
+    micros = "(CAST(@4 AS BIGINT) * 60 + @5) * 60000000 + @6"
+    parts = pack([("months", "@0 * 12 + @1"), ("days", "@2 * 7 + @3"), ("micros", micros)])
+    return result(parts, CALENDAR, *args[:6], replace(args[6], sql=_micros(args[6])))
 
 
 define("make_ym_interval", "int=0, int=0", MONTHS, "@0 * 12 + @1", "=CAST(make_ym_interval(n, n2) AS STRING)")

@@ -1,8 +1,7 @@
 """A DataFrame as a FROM clause, and expressions over it.
 
 Every column of a FROM clause has a generated name, and each step keeps them all with `SELECT *`. So a
-projection
-adds no SQL, and sort keys and dropped columns stay within reach. The engine prunes what goes unused.
+projection adds no SQL, and sort keys and dropped columns stay within reach. The engine prunes the unused.
 """
 
 from __future__ import annotations
@@ -33,7 +32,6 @@ class Column:
     id: str = field(default_factory=fresh)  # the same wherever the column is passed on unchanged
     qualifier: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
-
     computes: object = None  # the aggregate that it holds, by which a later sort or filter may name it
 
     def at(self, sql: str, nullable: bool = False) -> Column:
@@ -51,11 +49,8 @@ class Frame:
     plan: int | None = None
     origins: dict[int, list[list[Column]]] = field(default_factory=dict)  # the DataFrames that it came from
     streams: tuple[str, ...] = ()
-    partitioned: bool = False  # whether the script chose a number of partitions
-
-    stored: dict[str, str] = field(
-        default_factory=dict
-    )  # a table's own names, while source is only that table
+    partitions: int = 0  # 1 or 2 if the script chose to have one partition or more
+    stored: dict[str, str] = field(default_factory=dict)  # a table's own names, while source is that table
 
     @property
     def schema(self) -> t.StructType:
@@ -87,9 +82,7 @@ class Frame:
         return replace(self.over(source), source=f"{source} WHERE {condition}", filtered=True)
 
     def unaliased(self, query: str) -> str:
-        """Rewrites a query of this frame with its table's own names, without which no source gets to
-        aggregate.
-        """
+        """Rewrites a query with its table's own names, without which no source gets to aggregate."""
         if not self.stored:
             return query
         query = re.sub(rf" AS c_\d+\({', '.join(self.stored)}\)", "", query, count=1)

@@ -1,30 +1,41 @@
 """Expressions over groups."""
 
 from dataclasses import replace
+from functools import reduce
 
 from pyspark.errors import AnalysisException
 
+from sluice._udf import BY_GROUP
 from sluice.pyspark import _tree as tree
 from sluice.pyspark import _types as types
-from sluice.pyspark._errors import invalid
+from sluice.pyspark._errors import invalid, refusal
+from sluice.pyspark._functions.maps import part
 from sluice.pyspark._plan import names, windows
 from sluice.pyspark._plan.frame import Column, Frame, fresh
 from sluice.pyspark._plan.scope import Context, Scope, role, walk
-from sluice.pyspark._values import Value, is_constant, sort_key
+from sluice.pyspark._values import Value, is_constant, literal, sort_key
 
 _GROUPING = ("grouping", "grouping_id")
 
 
 def aggregates(node: tree.Node) -> bool:
     return any(
-        role(inner) == "aggregate" or getattr(inner, "name", "") in _GROUPING
+        inner.kind in BY_GROUP
+        if isinstance(inner, tree.Udf)
+        else role(inner) == "aggregate" or inner.name in _GROUPING
         for inner in walk(node)
-        if isinstance(inner, tree.Call)
+        if isinstance(inner, tree.Call | tree.Udf)
     )
 
 
 class GroupScope(Scope):
-    def __init__(self, context: Context, frame: Frame, groups: list[tree.Node], kind: str = "") -> None:
+    def __init__(
+        self,
+        context: Context,
+        frame: Frame,
+        groups: list[tree.Node],
+        sets: list[list[tree.Node]] | None = None,
+    ) -> None:
         frame.stateless("an aggregation")
         super().__init__(context, frame)
         self.order = []
@@ -32,7 +43,6 @@ class GroupScope(Scope):
         self.rows.variables = self.variables
         self.only = ""  # a pivot's condition on the rows
         self.having = ""
-        self._kind = kind
         self._results: dict[str, str] = {}
         self._groups: dict[str, str] = {}  # the SQL of each group, and its column in the rows
         self.keys = self.rows.values(groups)
@@ -41,13 +51,23 @@ class GroupScope(Scope):
             self._groups[key.sql] = (
                 key.sql if key.sql.isidentifier() and not is_constant(key.sql) else self.rows.compute(key.sql)
             )
+        self._sets = [[self._grouped_by(key) for key in self.rows.values(nodes)] for nodes in sets or []]
+        if self._sets and set(self._groups.values()) - {sql for keys in self._sets for sql in keys}:
+            raise refusal("a group that is in none of the grouping sets")
+
+    def _grouped_by(self, key: Value) -> str:
+        if key.sql not in self._groups:
+            raise invalid(
+                "GROUPING_COLUMN_MISMATCH", f"{key.name} is in a grouping set, and isn't grouped by."
+            )
+        return self._groups[key.sql]
 
     def keep(self, sql: str) -> str:
         return self._results.setdefault(sql, fresh())
 
     def grouped(self, value: Value) -> Value:
         sql = self.keep(self._groups[value.sql])
-        return Value(sql, value.type, value.nullable or bool(self._kind), value.name, value.alias)
+        return Value(sql, value.type, value.nullable or bool(self._sets), value.name, value.alias)
 
     def reference(self, column: Column) -> Value:
         value = self.rows.reference(column)
@@ -56,6 +76,13 @@ class GroupScope(Scope):
                 "MISSING_AGGREGATION", f"`{column.name}` is neither grouped by nor within an aggregate."
             )
         return self.grouped(value)
+
+    def lookup(self, name: tree.Name) -> Value:
+        """GROUP BY window(…) gives its group the name window."""
+        for key in self.keys:
+            if key.name == name.parts[0].lower() == "window":
+                return reduce(part, map(literal, name.parts[1:]), self.grouped(key))
+        return super().lookup(name)
 
     def is_group(self, name: str) -> bool:
         return any((key.alias or "").lower() == name.lower() for key in self.keys)
@@ -86,7 +113,7 @@ class GroupScope(Scope):
         args = self.rows.values(node.args)
         keys = [arg.sql for arg in args] or list(self._groups)
         whole = node.name == "grouping_id"
-        if not self._kind or (
+        if not self._sets or (
             keys != list(self._groups) if whole else keys[0] not in self._groups or len(args) != 1
         ):
             raise invalid("GROUPING_COLUMN_MISMATCH", f"{node.name} takes the columns of a rollup or a cube.")
@@ -100,14 +127,12 @@ class GroupScope(Scope):
         results = self._results or {"count(*)": fresh()}
         rows, listed = self.rows.finish(), ", ".join(f"{sql} AS {name}" for sql, name in results.items())
         sql = f"SELECT {listed} FROM {rows.source}"
-        if groups := ", ".join(self._groups.values()):
-            # Spark gives no grand total of no rows.
-            sql += (
-                f" GROUP BY {self._kind}({groups}) HAVING count(*) > 0"
-                if self._kind
-                else f" GROUP BY {groups}"
-            )
+        if self._sets:  # Spark gives no grand total of no rows
+            sets = ", ".join(f"({', '.join(keys)})" for keys in self._sets)
+            sql += f" GROUP BY GROUPING SETS ({sets}) HAVING count(*) > 0"
+        elif self._groups:
+            sql += f" GROUP BY {', '.join(self._groups.values())}"
         sql = rows.unaliased(sql) if "(SELECT" not in sql else sql
         source = f"(SELECT * FROM ({sql}) WHERE {self.having})" if self.having else f"({sql})"
         grouped = self.frame.over(self.stacked(source))
-        return replace(grouped, columns=[], order=self.order, dropped=[], keys=[], partitioned=False)
+        return replace(grouped, columns=[], order=self.order, dropped=[], keys=[], partitions=0)

@@ -1,6 +1,7 @@
 """Spark Connect's messages of expressions, as trees."""
 
 import json
+import re
 from decimal import Decimal
 from typing import Any
 
@@ -87,6 +88,13 @@ def expression(message: Any) -> tree.Node:
             return tree.Name(list(m.name_parts))
         case "unresolved_star":
             return tree.Star(parse_name(m.unparsed_target)[:-1], optional(m, "plan_id"))
+        case "unresolved_regex" if pattern := re.fullmatch("`(.*)`", m.col_name, re.S):
+            return tree.Star(pattern=pattern[1])
+        case "unresolved_regex":
+            return tree.Name(parse_name(m.col_name), optional(m, "plan_id"))
+        case "subquery_expression" if m.subquery_type != m.SUBQUERY_TYPE_TABLE_ARG:
+            form = m.SubqueryType.Name(m.subquery_type).removeprefix("SUBQUERY_TYPE_").lower()
+            return tree.Subquery(form, m.plan_id, expressions(m.in_subquery_values))
         case "unresolved_function" | "call_function":
             return tree.Call(
                 m.function_name.lower(), expressions(m.arguments), getattr(m, "is_distinct", False)

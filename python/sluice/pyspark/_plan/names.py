@@ -1,7 +1,9 @@
 """Finding the column that a name means."""
 
+import re
+
 from sluice.pyspark import _tree as tree
-from sluice.pyspark._errors import invalid
+from sluice.pyspark._errors import invalid, refusal
 from sluice.pyspark._plan.frame import Column, Frame
 
 Found = tuple[Column, list[str]]  # and the fields to take from it
@@ -45,6 +47,11 @@ def starred(frame: Frame, star: tree.Star) -> list[Column] | None:
                 "CANNOT_RESOLVE_DATAFRAME_COLUMN", "This * isn't that of exactly one of the inputs."
             )
         return [present[column.id] for column in origins[0]]
+    if star.pattern is not None:
+        try:
+            return [c for c in frame.columns if re.fullmatch(star.pattern, c.name, re.I | re.A)]
+        except re.error:
+            raise refusal(f"the pattern of names {star.pattern!r}") from None
     if not star.parts:
         return frame.columns
     shown = {column.id for column in frame.columns}

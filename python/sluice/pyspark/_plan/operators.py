@@ -37,11 +37,19 @@ def sort(context: Context, frame: Frame, orders: list[tree.Order]) -> Frame:
     frame.stateless("sorting")
     scope = Scope(context, frame, with_dropped=True)
     scope.allows_windows = True
-    scope.order = scope.sort_keys([by_position(order, frame.columns) for order in orders])
+    scope.order = scope.sort_keys(by_positions(orders, frame.columns))
     return scope.finish()
 
 
-def by_position(order: tree.Order, columns: list[Column]) -> tree.Order:
+def by_positions(orders: list[tree.Order], columns: list[Column]) -> list[tree.Order]:
+    """A key may be the position of a column, and ALL is every one."""
+    match orders:
+        case [tree.Order(tree.Name([name]))] if name.upper() == "ALL" and not names.among(columns, [name]):
+            return [replace(orders[0], child=column.value) for column in columns]
+    return [_by_position(order, columns) for order in orders]
+
+
+def _by_position(order: tree.Order, columns: list[Column]) -> tree.Order:
     if not isinstance(order.child, Value) or order.child.type != types.INT or not order.child.is_literal:
         return order
     if not 1 <= (order.child.constant or 0) <= len(columns):
@@ -105,18 +113,30 @@ def combine(kind: str, left: Frame, right: Frame, keep_duplicates: bool) -> Fram
         sides[1].append((b, columns[-1].value.sql))
     queries = [frame.select(items, appending) for frame, items in zip((left, right), sides, strict=True)]
     source = f"(({queries[0]}) {kind}{' ALL' * keep_duplicates} ({queries[1]}))"
-    return Frame(source, columns, origins=left.origins, partitioned=left.partitioned or right.partitioned)
+    return Frame(
+        source, columns, origins=left.origins, partitions=2 * bool(left.partitions + right.partitions)
+    )
 
 
 def join(
-    context: Context, left: Frame, right: Frame, kind: str, on: tree.Node | None, using: list[str]
+    context: Context,
+    left: Frame,
+    right: Frame,
+    kind: str,
+    on: tree.Node | None,
+    using: list[str],
+    lateral: bool = False,
 ) -> Frame:
+    """The left side of a lateral join is already sealed, for the right side names its columns."""
+    if lateral and kind not in ("INNER", "LEFT"):
+        raise invalid("UNSUPPORTED_FEATURE.LATERAL_JOIN", "A lateral join must be inner or left.")
     if (left.streams and (right.streams or kind in ("RIGHT", "FULL"))) or (
         right.streams and kind not in ("INNER", "RIGHT")
     ):
         raise refusal("a join of two streams, or one that keeps the rows that a stream doesn't match")
     right = right.renumbered({column.id for column in left.columns + left.keys})
-    left, right = left.sealed(kind in ("RIGHT", "FULL")), right.sealed(kind in ("LEFT", "FULL"))
+    left = left if lateral else left.sealed(kind in ("RIGHT", "FULL"))
+    right = right.sealed(kind in ("LEFT", "FULL"))
     origins = {
         plan: left.origins.get(plan, []) + right.origins.get(plan, [])
         for plan in left.origins | right.origins
@@ -124,22 +144,24 @@ def join(
     both = Frame("", left.columns + right.columns, keys=left.keys + right.keys, origins=origins)
     pairs = [(named(left, name), named(right, name)) for name in using]
     tests = [call("=", a.value, b.value).sql for a, b in pairs]
-    if on is not None:
-        # In the condition, a DataFrame that is itself one side means that side.
-        direct = {side.plan: side.origins[side.plan] for side in (left, right) if side.plan is not None}
-        scope = Scope(
-            context, replace(both, origins=origins | direct if left.plan != right.plan else origins)
-        )
-        tests += [scope.condition(part) for part in _conjuncts(on)]
-        if scope.steps:
-            raise refusal("a Python function or a random number in a join's condition")
+    # In the condition, a DataFrame that is itself one side means that side.
+    direct = {side.plan: side.origins[side.plan] for side in (left, right) if side.plan is not None}
+    scope = Scope(context, replace(both, origins=origins | direct if left.plan != right.plan else origins))
+    conditions = [_across(part, left, right) for part in _conjuncts(on)] if on is not None else []
+    later: list[str] = []  # those that need a step of their own, such as a Python function
+    for condition in conditions:
+        test = scope.condition(condition)
+        (later if scope.steps else tests).append(test)
+    if later and kind != "INNER":
+        raise refusal("a Python function or a random number in the condition of an outer join")
     source = f"(SELECT * FROM {left.source} {kind} JOIN {right.source} ON {' AND '.join(tests) or 'true'})"
     joined = replace(
         both,
-        source=source,
+        source=scope.stacked(source),
         streams=left.streams + right.streams,
-        partitioned=left.partitioned or right.partitioned,
+        partitions=2 * (max(left.partitions, right.partitions) > 1),
     )
+    joined = reduce(Frame.where, later, joined)
     if kind in ("SEMI", "ANTI"):
         joined = replace(joined, columns=left.columns, keys=left.keys, origins=left.origins)
     if not pairs:
@@ -153,6 +175,15 @@ def join(
     return replace(
         joined, columns=shared + [c for c in joined.columns if c.id not in used], keys=hidden + joined.keys
     )
+
+
+def _across(node: tree.Node, left: Frame, right: Frame) -> tree.Node:
+    """Where a DataFrame is joined to itself, Spark takes `df.a == df.a` to compare the two sides."""
+    match node:
+        case tree.Call("==" | "<=>", [tree.Name([name], plan), other]) if other == node.args[0]:
+            if plan in left.origins and plan in right.origins:
+                return replace(node, args=[named(side, name).value for side in (left, right)])
+    return node
 
 
 def stored_as(frame: Frame, columns: list[Column]) -> Frame:

@@ -54,7 +54,7 @@ def column(scope: Scope, item: tree.Node) -> Column:
             return replace(found[0], name=item.parts[-1], value=value)
         return Column(value.alias or value.name, value)
     inner: tree.Node = item
-    while isinstance(inner, tree.Cast):
+    while isinstance(inner, tree.Cast) and (inner is item or not inner.in_sql):
         inner = inner.child
     if inner is not item and isinstance(inner, tree.Name | tree.Alias):
         named = column(scope, inner)

@@ -7,10 +7,10 @@ from sluice.pyspark import _tree as tree
 from sluice.pyspark import _types as types
 from sluice.pyspark._casts import unify
 from sluice.pyspark._errors import invalid, refusal
-from sluice.pyspark._plan import names, operators, projection
+from sluice.pyspark._plan import names, operators, pivots, projection
 from sluice.pyspark._plan.frame import Column, Frame, fresh, one_row
 from sluice.pyspark._plan.grouping import GroupScope, aggregates
-from sluice.pyspark._plan.scope import Context, Host, Scope, role
+from sluice.pyspark._plan.scope import Context, Host, Scope, role, walk
 from sluice.pyspark._values import Value
 
 
@@ -26,7 +26,12 @@ def numbers(start: int, end: int, step: int) -> Frame:
 class Queries:
     def __init__(self, host: Host, table: Callable[[list[str]], Frame], outer: Scope | None = None) -> None:
         self._table = table
-        self._context = Context(host, lambda query, scope: Queries(host, table, scope).frame(query), outer)
+        self._context = Context(host, self._within, outer)
+
+    def _within(self, query: tree.Query | int, outer: Scope) -> Frame:
+        if isinstance(query, int):
+            raise refusal("a DataFrame as a subquery within spark.sql")
+        return Queries(self._context.host, self._table, outer).frame(query)
 
     def frame(self, query: tree.Query) -> Frame:
         match query:
@@ -43,10 +48,14 @@ class Queries:
                     query.name
                 )
             case tree.Join():
-                left, right = self.frame(query.left), self.frame(query.right)
-                return operators.join(
-                    self._context, left, right, query.kind, query.condition, query.using or []
-                )
+                return self._join(query)
+            case tree.Pivot():
+                return self._pivot(query)
+            case tree.Unpivot():
+                scope = Scope(self._context, self.frame(query.input))
+                values, kept = projection.columns(scope, query.columns), _others(scope.frame, query.columns)
+                frame = pivots.unpivot(scope, kept, values, query.headings)
+                return frame if query.keep_nulls else frame.where(f"{frame.columns[-1].value} IS NOT NULL")
             case tree.Lateral():
                 return self._lateral(query)
             case tree.Select():
@@ -64,10 +73,33 @@ class Queries:
 
                 return Queries(self._context.host, table, self._context.outer).frame(query.body)
 
+    def _join(self, query: tree.Join) -> Frame:
+        left = self.frame(query.left)
+        if query.lateral:
+            right = self._within(query.right, Scope(self._context, left := left.sealed()))
+        else:
+            right = self.frame(query.right)
+        shared = [c.name for c in left.columns if query.natural and names.among(right.columns, [c.name])]
+        using = query.using or shared
+        return operators.join(self._context, left, right, query.kind, query.condition, using, query.lateral)
+
+    def _pivot(self, query: tree.Pivot) -> Frame:
+        frame = self.frame(query.input)
+        kept = _others(frame, [query.key, *query.items])
+        scope = GroupScope(self._context, frame, [column.value for column in kept])
+        values = scope.rows.values(query.values)
+        if not all(value.is_literal for value in values):
+            raise refusal("a value of PIVOT that isn't a literal")
+        made = [replace(column, value=scope.grouped(column.value)) for column in kept]
+        made += pivots.cells(scope, scope.rows.value(query.key), values, query.items)
+        return replace(scope.finish(), columns=made)
+
     def _constant(self, node: tree.Node) -> int:
         value = Scope(self._context, one_row()).value(node)
         if value.type not in types.BITS:
             raise invalid("DATATYPE_MISMATCH", f"{value.name} must be an integer.")
+        if not value.is_literal:
+            [value] = self._context.host.distinct_values(projection.project(self._context, one_row(), [node]))
         return int(value.literal("a number of rows"))
 
     def _rows(self, query: tree.Rows) -> Frame:
@@ -116,30 +148,40 @@ class Queries:
             frame = operators.keep_where(self._context, frame, query.where)
         scope: Scope
         if query.groups is not None or query.having is not None:
-            kind = "" if query.grouping == "ALL" else query.grouping
-            scope = GroupScope(self._context, frame, _groups(query, frame), kind)
+            sets = query.sets and [_groups(query, nodes, frame) for nodes in query.sets]
+            scope = GroupScope(self._context, frame, _groups(query, query.groups or [], frame), sets)
         else:
             scope = projection.scope_for(self._context, frame, query.items)
         made = projection.columns(scope, query.items)
         if isinstance(scope, GroupScope) and query.having is not None:
             scope.outputs = [c for c in made if not scope.is_group(c.name)]
             scope.having = scope.condition(query.having)
+        qualified = scope.condition(query.qualify) if query.qualify else None
         if orders:
             frame.stateless("sorting")
             scope.outputs = made
-            scope.order = scope.sort_keys([operators.by_position(order, made) for order in orders])
+            scope.order = scope.sort_keys(operators.by_positions(orders, made))
         frame = replace(scope.finish(), columns=made, keys=[], dropped=[])
+        frame = frame.where(qualified) if qualified else frame
         return operators.distinct(frame) if query.distinct else frame
 
 
-def _groups(query: tree.Select, frame: Frame) -> list[tree.Node]:
+def _others(frame: Frame, nodes: list[tree.Node]) -> list[Column]:
+    """Returns the columns that the expressions don't name."""
+    found = [
+        names.find(frame, name, False) for node in nodes for name in walk(node) if isinstance(name, tree.Name)
+    ]
+    return [column for column in frame.columns if column.id not in {match[0].id for match in found if match}]
+
+
+def _groups(query: tree.Select, nodes: list[tree.Node], frame: Frame) -> list[tree.Node]:
     """A group may be an item's position or its alias."""
     plain = [item.child if isinstance(item, tree.Alias) else item for item in query.items]
-    if query.grouping == "ALL":
+    if query.groups_by_all:
         return [item for item in plain if not aggregates(item) and not isinstance(item, Value)]
     aliases = {item.names[0].lower(): item.child for item in query.items if isinstance(item, tree.Alias)}
     groups = []
-    for node in query.groups or []:
+    for node in nodes:
         if isinstance(node, Value) and node.type == types.INT:
             if not 1 <= node.constant <= len(plain) or any(isinstance(item, tree.Star) for item in plain):
                 raise invalid("GROUP_BY_POS_OUT_OF_RANGE", f"There is no item {node.name} to group by.")

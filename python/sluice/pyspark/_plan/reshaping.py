@@ -1,27 +1,25 @@
-"""The steps of the DataFrame API that change or summarize columns. Each takes Spark Connect's message."""
+"""The steps of the DataFrame API that change or group columns. Each takes Spark Connect's message."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from pyspark.sql import types as t
 
 from sluice.pyspark import _tree as tree
 from sluice.pyspark import _types as types
-from sluice.pyspark._casts import cast, unify
+from sluice.pyspark._casts import cast
 from sluice.pyspark._errors import invalid, refusal
-from sluice.pyspark._functions.arrays import array
-from sluice.pyspark._functions.maps import make_struct
+from sluice.pyspark._functions.maps import make_struct, part
 from sluice.pyspark._functions.table import call
-from sluice.pyspark._plan import messages, names, operators, projection
-from sluice.pyspark._plan.frame import Column, Frame
+from sluice.pyspark._plan import messages, names, pivots, projection
+from sluice.pyspark._plan.frame import Column, Frame, fresh
 from sluice.pyspark._plan.grouping import GroupScope
 from sluice.pyspark._plan.scope import Context, Scope
 from sluice.pyspark._sql.tokens import parse_name
-from sluice.pyspark._types import BOOLEAN, DOUBLE, FLOAT, STRING
-from sluice.pyspark._values import Value, literal
-
-_STATISTICS = {"count": "count", "mean": "avg", "stddev": "stddev", "min": "min", "max": "max"}
+from sluice.pyspark._types import DOUBLE, FLOAT
+from sluice.pyspark._values import Value, field, literal, unless_null
 
 
 def with_columns(context: Context, frame: Frame, m: Any) -> Frame:
@@ -62,10 +60,25 @@ def drop(context: Context, frame: Frame, m: Any) -> Frame:
     return frame.showing([c for c in frame.columns if c.name.lower() not in named and c.id not in ids])
 
 
+def listed(frame: Frame, given: list[str]) -> list[Column]:
+    """Returns the columns or the fields with some names, and for none every column."""
+    nodes = [tree.Name(parse_name(name)) for name in given or [column.name for column in frame.columns]]
+    columns = []
+    for node in nodes:
+        if not (found := names.find(frame, node, False)):
+            raise names.unresolved(frame, node)
+        columns.append(Column(node.parts[-1], reduce(part, map(literal, found[1]), found[0].value)))
+    return columns
+
+
 def _chosen(frame: Frame, given: list[str]) -> list[Column]:
-    if any(len(parse_name(name)) > 1 for name in given):
-        raise refusal(f"a nested or qualified name among {list(given)}")
-    return [operators.named(frame, parse_name(name)[0]) for name in given] or frame.columns
+    found = [names.among(frame.columns, parse_name(name)) for name in given]
+    for name, match in zip(given, found, strict=True):
+        if not match:
+            raise names.unresolved(frame, tree.Name(parse_name(name)))
+        if match[1]:
+            raise refusal(f"changing the nested field {name}")
+    return [match[0] for match in found if match] or frame.columns
 
 
 def _suits(kind: t.DataType, value: Value) -> bool:
@@ -80,7 +93,7 @@ def _changing(context: Context, frame: Frame, changes: dict[str, Callable[[Value
     return scope.finish().showing(made)
 
 
-def _without_nan(value: Value) -> Value:
+def without_nan(value: Value) -> Value:
     return call("nanvl", value, literal(None, value.type)) if value.type in (FLOAT, DOUBLE) else value
 
 
@@ -97,7 +110,7 @@ def fill_na(context: Context, frame: Frame, m: Any) -> Frame:
             # Outside Spark Connect, one number for many columns is sent as a double.
             nullable = len(values) == 1 and types.cast_adds_nulls(DOUBLE, old.type) and new.type in types.BITS
             filler = cast(new, old.type)
-            return call("coalesce", _without_nan(old), replace(filler, nullable=filler.nullable or nullable))
+            return call("coalesce", without_nan(old), replace(filler, nullable=filler.nullable or nullable))
 
         return fill
 
@@ -105,7 +118,7 @@ def fill_na(context: Context, frame: Frame, m: Any) -> Frame:
 
 
 def drop_na(context: Context, frame: Frame, m: Any) -> Frame:
-    tests = [f"{_without_nan(column.value)} IS NOT NULL" for column in _chosen(frame, m.cols)]
+    tests = [f"{without_nan(column.value)} IS NOT NULL" for column in listed(frame, m.cols)]
     if not m.HasField("min_non_nulls"):
         return frame.where(" AND ".join(tests) or "true")
     return frame.where(
@@ -143,121 +156,79 @@ def to_schema(context: Context, frame: Frame, m: Any) -> Frame:
     return frame.showing(made)
 
 
-def _unrolled(scope: Scope, rows: list[list[Value]], headings: list[str]) -> list[Column]:
-    columns = [unify(*cells, text=False) for cells in zip(*rows, strict=True)]
-    structs = [
-        make_struct([f"f{i}" for i in range(len(row))], list(row)) for row in zip(*columns, strict=True)
-    ]
-    return projection.generate(scope, tree.Call("inline", [array(*structs)]), headings)
-
-
 def unpivot(context: Context, frame: Frame, m: Any) -> Frame:
     scope = Scope(context, frame)
     ids = projection.columns(scope, messages.expressions(m.ids))
     values = [column for column in frame.columns if column.id not in {c.id for c in ids}]
     if m.HasField("values"):
         values = projection.columns(scope, messages.expressions(m.values.values))
-    if not values:
-        raise invalid("UNPIVOT_REQUIRES_VALUE_COLUMNS", "At least one column must be unpivoted.")
-    made = _unrolled(
-        scope, [[literal(c.name), c.value] for c in values], [m.variable_column_name, m.value_column_name]
+    return pivots.unpivot(scope, ids, values, [m.variable_column_name, m.value_column_name])
+
+
+def aggregate(context: Context, frame: Frame, m: Any) -> Frame:
+    groups, items = map(messages.expressions, (m.grouping_expressions, m.aggregate_expressions))
+    kind = m.GroupType.Name(m.group_type).removeprefix("GROUP_TYPE_")
+    sets = [messages.expressions(nodes.grouping_set) for nodes in m.grouping_sets]
+    scope = GroupScope(
+        context, frame, groups, tree.grouping_sets(kind, groups) if kind in ("ROLLUP", "CUBE") else sets
     )
-    return replace(scope.finish(), columns=ids + made, dropped=[])
-
-
-def describe(context: Context, frame: Frame, m: Any) -> Frame:
-    return _summarize(context, frame, _chosen(frame, m.cols), list(_STATISTICS))
-
-
-def summary(context: Context, frame: Frame, m: Any) -> Frame:
-    wanted = list(m.statistics) or ["count", "mean", "stddev", "min", "25%", "50%", "75%", "max"]
-    return _summarize(context, frame, frame.columns, wanted)
-
-
-def _summarize(context: Context, frame: Frame, columns: list[Column], wanted: list[str]) -> Frame:
-    columns = [c for c in columns if isinstance(c.value.type, t.NumericType | t.StringType)]
-    scope = GroupScope(context, frame, [])
-
-    def measure(name: str, value: Value) -> Value:
-        number = cast(value, DOUBLE, tolerant=True) if value.type == STRING else value
-        if name.endswith("%"):
-            node = tree.Call("percentile_approx", [number, literal(float(name[:-1]) / 100, DOUBLE)])
-        elif name in _STATISTICS:
-            node = tree.Call(_STATISTICS[name], [number if name in ("mean", "stddev") else value])
-        else:
-            raise refusal(f"the statistic {name}")
-        return replace(cast(scope.value(node), STRING), nullable=True)
-
-    rows = [
-        [replace(literal(name), nullable=True), *(measure(name, c.value) for c in columns)] for name in wanted
-    ]
-    made = _unrolled(scope, rows, ["summary", *(column.name for column in columns)])
-    return scope.finish().showing(made)
-
-
-def correlation(context: Context, frame: Frame, m: Any) -> Frame:
-    return _of_two(context, frame, m, "corr")
-
-
-def covariance(context: Context, frame: Frame, m: Any) -> Frame:
-    return _of_two(context, frame, m, "covar_samp")
-
-
-def _of_two(context: Context, frame: Frame, m: Any, name: str) -> Frame:
-    """Unlike the functions of these names, the methods take a null for 0."""
-    args = [call("coalesce", cast(c.value, DOUBLE), literal(0)) for c in _chosen(frame, [m.col1, m.col2])]
-    none = literal(float("nan") if name == "corr" else 0.0, DOUBLE)
-    return projection.project(context, frame, [tree.Call("coalesce", [tree.Call(name, list(args)), none])])
-
-
-def aggregate(
-    context: Context, frame: Frame, m: Any, distinct_values: Callable[[Frame], list[Value]]
-) -> Frame:
-    kinds = {
-        m.GROUP_TYPE_GROUPBY: "",
-        m.GROUP_TYPE_PIVOT: "",
-        m.GROUP_TYPE_ROLLUP: "ROLLUP",
-        m.GROUP_TYPE_CUBE: "CUBE",
-    }
-    if m.group_type not in kinds:
-        raise refusal("groupingSets")
-    groups, items = (
-        messages.expressions(m.grouping_expressions),
-        messages.expressions(m.aggregate_expressions),
-    )
-    if any(isinstance(group, Value) and group.type == types.INT for group in groups):
-        raise refusal("grouping by an integer literal")
-    scope = GroupScope(context, frame, groups, kinds[m.group_type])
     made = [replace(c, value=scope.grouped(c.value)) for c in projection.columns(scope.rows, groups)]
-    if m.group_type != m.GROUP_TYPE_PIVOT:
-        results = projection.columns(scope, items)
-        if len(results) == len(items):
-            nodes = [item.child if isinstance(item, tree.Alias) else item for item in items]
-            results = [replace(column, computes=node) for column, node in zip(results, nodes, strict=True)]
-        made += results
-        return scope.finish().showing(made)
-    node = messages.expression(m.pivot.col)
-    key = scope.rows.value(node)
-    values = [messages.constant(value) for value in m.pivot.values]
-    for value in values or distinct_values(projection.project(context, frame, [node])):
-        scope.only = call("<=>", key, cast(value, key.type)).sql
-        cells = [projection.column(scope, item) for item in items]
-        # Where every result is a number or a boolean, Spark gives null for a cell with no rows, even for a
-        # count.
-        plain = all(isinstance(c.value.type, t.NumericType) or c.value.type == BOOLEAN for c in cells)
-        rows = scope.keep(f"count(*) FILTER (WHERE {scope.only})")
-        title = (
-            "null"
-            if value.constant is None
-            else value.name.removeprefix("DATE ").strip("'")
-            if value.type == types.DATE
-            else value.name
+    if kind == "PIVOT":
+        key = messages.expression(m.pivot.col)
+        values = [messages.constant(value) for value in m.pivot.values]
+        values = values or context.host.distinct_values(projection.project(context, frame, [key]))
+        results = pivots.cells(scope, scope.rows.value(key), values, items)
+    elif len(results := projection.columns(scope, items)) == len(items):
+        nodes = [item.child if isinstance(item, tree.Alias) else item for item in items]
+        results = [replace(column, computes=node) for column, node in zip(results, nodes, strict=True)]
+    return scope.finish().showing(made + results)
+
+
+def by_name(left: Frame, right: Frame, allow_missing: bool) -> tuple[Frame, Frame]:
+    """Gives two frames the same columns in the same order, and likewise the fields of their structs."""
+    wanted = _merged(left.schema, right.schema, allow_missing)
+    assert isinstance(wanted, t.StructType)
+
+    def arranged(frame: Frame) -> Frame:
+        found = [names.among(frame.columns, [f.name]) for f in wanted]
+        return frame.showing(
+            [
+                replace(match[0], value=_shaped(match[0].value, f.dataType))
+                if match
+                else Column(f.name, literal(None, f.dataType))
+                for f, match in zip(wanted, found, strict=True)
+            ]
         )
-        for cell in cells:
-            result = (
-                Value(f"(CASE WHEN {rows} > 0 THEN {cell.value} END)", cell.value.type)
-                if plain
-                else cell.value
-            )
-            made.append(Column(f"{title}_{cell.name}" if len(cells) > 1 else title, result))
-    return scope.finish().showing(made)
+
+    return arranged(left), arranged(right)
+
+
+def _merged(left: t.DataType, right: t.DataType, allow_missing: bool) -> t.DataType:
+    if isinstance(left, t.ArrayType) and isinstance(right, t.ArrayType):
+        return t.ArrayType(_merged(left.elementType, right.elementType, allow_missing))
+    if not isinstance(left, t.StructType) or not isinstance(right, t.StructType):
+        return left
+    ours, theirs = ({f.name.lower(): f for f in side} for side in (left, right))
+    if len(ours) < len(left) or len(theirs) < len(right):
+        raise invalid("COLUMN_ALREADY_EXISTS", "Two of the columns to unite have the same name.")
+    if (odd := ours.keys() ^ theirs.keys()) and not allow_missing:
+        raise invalid("UNRESOLVED_COLUMN_AMONG_FIELD_NAMES", f"Only one side has the column `{min(odd)}`.")
+    shared = [
+        t.StructField(f.name, _merged(f.dataType, theirs.get(name, f).dataType, allow_missing))
+        for name, f in ours.items()
+    ]
+    return t.StructType(shared + [f for name, f in theirs.items() if name not in ours])
+
+
+def _shaped(value: Value, wanted: t.DataType) -> Value:
+    kind = value.type
+    if isinstance(kind, t.ArrayType) and isinstance(wanted, t.ArrayType) and types.holds(kind, t.StructType):
+        item = _shaped(Value(name := fresh(), kind.elementType), wanted.elementType)
+        sql = f"list_transform({value}, lambda {name}: {item})"
+        return Value(sql, t.ArrayType(item.type, kind.containsNull), value.nullable)
+    if not isinstance(kind, t.StructType) or not isinstance(wanted, t.StructType):
+        return value
+    own = {f.name.lower(): Value(field(value, f.name), f.dataType, f.nullable) for f in kind}
+    fields = [_shaped(own.get(f.name.lower()) or literal(None, f.dataType), f.dataType) for f in wanted]
+    made = make_struct(wanted.names, fields)
+    return Value(unless_null(value, made.sql), made.type, value.nullable)

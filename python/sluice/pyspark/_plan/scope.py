@@ -9,6 +9,7 @@ from typing import Protocol
 
 from pyspark.sql import types as t
 
+from sluice._udf import BY_GROUP
 from sluice.pyspark import _tree as tree
 from sluice.pyspark import _types as types
 from sluice.pyspark._casts import cast, unify
@@ -30,11 +31,14 @@ class Host(Protocol):
     def python_step(self, udf: tree.Udf, args: list[Value], name: str) -> Callable[[str], str]:
         """Returns what adds a Python function's results to a FROM clause."""
 
+    def distinct_values(self, frame: Frame) -> list[Value]:
+        """Runs a frame of one column, and returns its values in order."""
+
 
 @dataclass(frozen=True)
 class Context:
     host: Host
-    subquery: Callable[[tree.Query, Scope], Frame] | None = None
+    subquery: Callable[[tree.Query | int, Scope], Frame]
     outer: Scope | None = None
 
 
@@ -84,6 +88,13 @@ class Scope:
             else:
                 self.steps.append({name: sql})
         return self._computed[sql]
+
+    def add_step(self, key: str, make: Callable[[str], Callable[[str], str]]) -> str:
+        """Like compute, for a column that takes a step of its own. That is made from the column's name."""
+        if key not in self._computed:
+            self._computed[key] = fresh()
+            self.steps.append(make(self._computed[key]))
+        return self._computed[key]
 
     def stacked(self, source: str) -> str:
         for step in self.steps:
@@ -168,10 +179,11 @@ class Scope:
                 return replace(child, name=f"{child.name} AS {name}", alias=name)
             case tree.Cast():
                 child = self.value(node.child)
-                name = f"{'TRY_' * node.tolerant}CAST({child.name} AS {types.spelled(node.type)})"
+                target = types.unsized(node.type)
+                name = f"{'TRY_' * node.tolerant}CAST({child.name} AS {types.spelled(target)})"
                 if node.unwritten or isinstance(node.type, types.NESTED):
                     name = child.name
-                return replace(cast(child, node.type, node.tolerant), name=name, alias=None)
+                return replace(cast(child, target, node.tolerant), name=name, alias=None)
             case tree.Call():
                 return self.call(node)
             case tree.Lambda():
@@ -181,13 +193,18 @@ class Scope:
             case tree.Udf():
                 return self._python(node)
             case tree.Subquery():
-                return self._subquery(node)
+                return self._settled(node, "false")
         raise invalid(
             "UNSUPPORTED_EXPR_FOR_OPERATOR", f"A {type(node).__name__.lower()} expression can't be here."
         )
 
+    def _settled(self, node: tree.Subquery, unknown: str) -> Value:
+        """Spark's IN and NOT IN are false where the standard's are null, if they have a subquery."""
+        value = self._subquery(node)
+        return replace(value, sql=f"coalesce({value}, {unknown})") if node.kind == "in" else value
+
     def condition(self, node: tree.Node) -> str:
-        value = self.value(node)
+        value = self._subquery(node) if isinstance(node, tree.Subquery) else self.value(node)
         if value.type not in (types.BOOLEAN, types.NULL):
             raise invalid(
                 "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN", f"The condition {value.name} isn't a boolean."
@@ -210,6 +227,8 @@ class Scope:
             raise refusal(f"DISTINCT in {node.name}")
         if node.where and found.role != "aggregate":
             raise refusal(f"FILTER on {node.name}")
+        if node.within and not re.fullmatch("percentile_(cont|disc)|listagg|string_agg", node.name):
+            raise refusal(f"WITHIN GROUP on {node.name}")
         if node.ignore_nulls and not re.match("first|last|any_value|lag|lead|nth_value", node.name):
             raise refusal(f"IGNORE NULLS in {node.name}")
         return found
@@ -223,11 +242,12 @@ class Scope:
             return self._python(replace(self.context.host.functions[node.name], args=node.args))
         if node.name in special.FORMS:
             return special.FORMS[node.name](self, node)
+        for column in self.frame.columns if self.with_dropped else []:
+            if column.computes == node:
+                return self.reference(column)
         found = self.function(node)
-        if found.role == "aggregate" and self.with_dropped:
-            for column in self.frame.columns:
-                if column.computes == node:
-                    return self.reference(column)
+        if node.name in ("not", "!") and isinstance(node.args[0], tree.Subquery):
+            return found([self._settled(node.args[0], "true")])
         if found.role != "scalar":
             raise invalid(
                 "UNSUPPORTED_EXPR_FOR_OPERATOR", f"The {found.role} function {node.name} can't be here."
@@ -257,33 +277,36 @@ class Scope:
     def _python(self, node: tree.Udf) -> Value:
         if self.variables:
             raise refusal("a Python function within a lambda")
-        args = self.values(node.args)
+        by_group = node.kind in BY_GROUP
+        args = self.values(
+            [tree.Call("values_for_python", [a]) for a in node.args] if by_group else node.args
+        )
         key = repr((node.pickle, [arg.sql for arg in args]))
-        if key not in self._computed:
-            self._computed[key] = fresh()
-            self.steps.append(self.context.host.python_step(node, args, self._computed[key]))
+        sql = self.add_step(key, lambda name: self.context.host.python_step(node, args, name))
         keywords = node.keywords or [None] * len(args)
         listed = ", ".join(
             f"{k} => {arg.name}" if k else arg.name for k, arg in zip(keywords, args, strict=True)
         )
-        return Value(self._computed[key], node.type, True, f"{node.name}({listed})")
+        return Value(sql, node.type, True, f"{node.name}({listed})")
 
     def _subquery(self, node: tree.Subquery) -> Value:
-        if self.context.subquery is None:
-            raise refusal("a subquery outside spark.sql")
         self.correlated = []
         frame = self.context.subquery(node.query, self)
         taken = ", ".join(self.correlated)
         frame.stateless("a subquery")
         if node.kind == "exists":
             return Value(f"EXISTS ({frame.query()})", types.BOOLEAN, False, f"exists({taken})")
-        if len(frame.columns) != 1:
-            raise refusal("a subquery of several columns as a value")
-        column = frame.columns[0].value
-        if node.value is None:
-            return Value(f"({frame.query()})", column.type, True, f"scalarsubquery({taken})")
-        value, item = unify(self.value(node.value), column)
-        sql = f"({value} IN ({frame.select([(item, fresh())], in_order=False)}))"
+        values = self.values(node.values)
+        if len(frame.columns) != max(len(values), 1):
+            raise invalid("INVALID_SUBQUERY_EXPRESSION", f"The subquery has {len(frame.columns)} columns.")
+        if not values:
+            return Value(f"({frame.query()})", frame.columns[0].value.type, True, f"scalarsubquery({taken})")
+        pairs = [unify(value, column.value) for value, column in zip(values, frame.columns, strict=True)]
+        query = frame.select([(item, fresh()) for _, item in pairs], in_order=False)
+        name = values[0].name if len(values) == 1 else FUNCTIONS["()"](values).name
         return Value(
-            sql, types.BOOLEAN, value.nullable or item.nullable, f"({value.name} IN (listquery({taken})))"
+            f"(({', '.join(value.sql for value, _ in pairs)}) IN ({query}))",
+            types.BOOLEAN,
+            any(value.nullable for pair in pairs for value in pair),
+            f"({name} IN (listquery({taken})))",
         )

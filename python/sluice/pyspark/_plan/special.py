@@ -12,8 +12,9 @@ from pyspark.sql import types as t
 from sluice.pyspark import _tree as tree
 from sluice.pyspark import _types as types
 from sluice.pyspark._casts import floor_div
-from sluice.pyspark._errors import refusal
+from sluice.pyspark._errors import mismatch, refusal
 from sluice.pyspark._functions import maps
+from sluice.pyspark._functions.table import FUNCTIONS
 from sluice.pyspark._sql.literals import interval_from_words
 from sluice.pyspark._sql.tokens import parse_name
 from sluice.pyspark._values import Value, literal
@@ -31,9 +32,7 @@ def _place(scope: Scope) -> str:
 
 
 def uniform(scope: Scope, seed: int | None) -> str:
-    """Depends only on the seed and the row's place, so that each action on a DataFrame sees the same
-    numbers.
-    """
+    """Depends only on the seed and the row's place, so that each action sees the same numbers."""
     if seed is not None and seed < _LEAST_DRAWN_SEED:
         raise refusal("a seed, since its random numbers aren't Spark's")
     mixed = f"md5_number_lower(concat({_place(scope)}, ':', {seed or random.getrandbits(63)}))"
@@ -63,9 +62,15 @@ def _uuid(scope: Scope, node: tree.Call) -> Value:
 
 
 def _increasing_id(scope: Scope, node: tree.Call) -> Value:
-    if scope.frame.partitioned:
+    if scope.frame.partitions > 1:
         raise refusal("monotonically_increasing_id over a chosen number of partitions")
     return Value(f"({_place(scope)} - 1)", types.LONG, False, "monotonically_increasing_id()")
+
+
+def _partition_id(scope: Scope, node: tree.Call) -> Value:
+    if scope.frame.partitions != 1:
+        raise refusal("spark_partition_id, but after coalesce(1) or repartition(1)")
+    return replace(literal(0), name="SPARK_PARTITION_ID()")
 
 
 def _update_field(scope: Scope, node: tree.Call) -> Value:
@@ -82,18 +87,29 @@ def _update_field(scope: Scope, node: tree.Call) -> Value:
     return value
 
 
-def _tumbling_window(scope: Scope, node: tree.Call) -> Value:
+def _micros(span: Value) -> int:
+    length = interval_from_words(span.literal("a window's duration"))
+    if not isinstance(length.type, t.DayTimeIntervalType):
+        raise refusal(f"a window of {span.name}")
+    return int(length.constant)
+
+
+def _time_window(scope: Scope, node: tree.Call) -> Value:
+    """Gives a row for each window that its time is in."""
     time, *spans = scope.values(node.args)
-    if len(spans) != 1 or time.type not in (types.TIMESTAMP, types.NTZ):
-        raise refusal("window with a slide or a start, or over anything but a timestamp")
-    size = interval_from_words(spans[0].literal("a window's duration"))
-    if not isinstance(size.type, t.DayTimeIntervalType) or size.constant <= 0:
-        raise refusal(f"a window of {spans[0].name}")
-    scope.steps.append(lambda source: f"(SELECT * FROM (SELECT * FROM {source}) WHERE {time} IS NOT NULL)")
-    start = f"{floor_div(f'epoch_us({time})', size.constant)} * {size.constant}"
+    time = FUNCTIONS["hour"].arguments([time])[0]  # as a TIMESTAMP, unless it is a TIMESTAMP_NTZ
+    size, slide, offset = (*map(_micros, (spans * 2)[: max(len(spans), 2)]), 0)[:3] if spans else (0, 0, 0)
+    if not abs(offset) < slide <= size:
+        raise mismatch("A window's slide must be over its start, and at most its duration.")
+    last = f"{floor_div(f'(epoch_us({time}) - {offset})', slide)} * {slide} + {offset}"
+    starts = f"generate_series({last}, epoch_us({time}) - {size} + 1, -{slide})"
+    start = scope.add_step(
+        starts, lambda name: lambda source: f"(SELECT *, unnest({starts}) AS {name} FROM {source})"
+    )
     make = "make_timestamp" if time.type == types.NTZ else "make_timestamptz"
-    ends = [Value(f"{make}({start} + {offset})", time.type) for offset in (0, size.constant)]
-    return replace(maps.make_struct(["start", "end"], ends), name="window", alias="window")
+    ends = [Value(f"{make}({start} + {length})", time.type) for length in (0, size)]
+    made = maps.make_struct(["start", "end"], ends)
+    return replace(made, name="window", alias="window", nullable=slide < size)
 
 
 FORMS: dict[str, Callable[[Scope, tree.Call], Value]] = {
@@ -103,5 +119,6 @@ FORMS: dict[str, Callable[[Scope, tree.Call], Value]] = {
     "uuid": _uuid,
     "monotonically_increasing_id": _increasing_id,
     "update_fields": _update_field,
-    "window": _tumbling_window,
+    "spark_partition_id": _partition_id,
+    "window": _time_window,
 }

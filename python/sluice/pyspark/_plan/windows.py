@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from pyspark.sql import types as t
 from sluice.pyspark import _tree as tree
 from sluice.pyspark import _types as types
 from sluice.pyspark._errors import invalid, refusal
-from sluice.pyspark._values import Value, is_constant, literal, sort_key
+from sluice.pyspark._values import MICROS, ZONE, Value, is_constant, literal, sort_key
 
 if TYPE_CHECKING:
     from sluice.pyspark._plan.scope import Scope
@@ -47,9 +48,20 @@ def apply(
 ) -> Value:
     condition = scope.value(node.where) if node.where else None
     conditions = [only, scope.condition(condition) if condition else ""]
+    args, keys = scope.arguments(node), [(scope.value(o.child), o) for o in node.within]
+    written = ", ".join(f"{key.name} {direction(o)}" for key, o in keys)
+    if node.name.startswith("percentile_") and keys:
+        if len(keys) > 1 or keys[0][1].descending:
+            raise refusal(f"{node.name} in descending order, or by several keys")
+        args, written = [keys[0][0], *args], keys[0][0].name
+    elif keys or node.distinct:
+        order = scope.sort_keys(node.within)
     value = scope.function(node)(
-        scope.arguments(node), Rows(keep, order, conditions, node.distinct, node.ignore_nulls, in_window)
+        args, Rows(keep, order, conditions, node.distinct, node.ignore_nulls, in_window)
     )
+    if keys:
+        name = re.sub("^string_agg", "listagg", value.name)
+        value = replace(value, name=f"{name} WITHIN GROUP (ORDER BY {written})")
     return replace(value, name=f"{value.name} FILTER (WHERE {condition.name})") if condition else value
 
 
@@ -135,20 +147,32 @@ def _title(bound: Value | None, outward: str) -> str:
     return (
         f"{bound.name} FOLLOWING"
         if bound.constant > 0 or bound.type == types.LONG
-        else f"{bound.name[1:]} PRECEDING"
+        else f"{literal(-bound.constant, bound.type).name} PRECEDING"
     )
+
+
+def _is_exact(kind: t.DataType | None, bound: Value) -> bool:
+    """Spark casts a fractional offset to the type of the key, which must not change it."""
+    if isinstance(kind, t.DecimalType) and isinstance(bound.type, t.DecimalType):
+        return bound.type.scale <= kind.scale
+    return kind == types.DOUBLE and isinstance(bound.type, t.FractionalType)
 
 
 def _bound(bound: Value | None, outward: str, unit: str, sorted_by: list[Value]) -> str:
     if bound is None or bound.constant == 0:
         return "CURRENT ROW" if bound else f"UNBOUNDED {outward}"
     amount = str(abs(bound.constant))
+    if unit == "ROWS" and bound.type not in types.BITS:
+        raise invalid("DATATYPE_MISMATCH", "The offset of a ROWS frame must be an integer.")
     if unit == "RANGE":
         kind = sorted_by[0].type if len(sorted_by) == 1 else None
-        if kind == types.DATE and bound.type == t.DayTimeIntervalType(0, 0):
+        steady = kind == types.NTZ or ZONE.get() == "UTC" or abs(bound.constant) < MICROS["DAY"]
+        if isinstance(bound.type, t.YearMonthIntervalType) and kind == types.DATE:
+            amount = f"to_months({amount})"
+        elif isinstance(bound.type, t.DayTimeIntervalType) and kind in types.MOMENTS:
+            if not (bound.type.endField == 0 if kind == types.DATE else steady):
+                raise refusal("a RANGE frame of hours over dates, or of days over timestamps outside UTC")
             amount = f"to_microseconds({amount})"
-        elif not (isinstance(kind, t.NumericType) and bound.type in types.BITS):
-            raise refusal(
-                "a RANGE frame with an offset, other than over one number, or in days over one date"
-            )
+        elif not (isinstance(kind, t.NumericType) and bound.type in types.BITS or _is_exact(kind, bound)):
+            raise refusal("a RANGE frame with an offset, other than over one number, date or timestamp")
     return f"{amount} {'PRECEDING' if bound.constant < 0 else 'FOLLOWING'}"

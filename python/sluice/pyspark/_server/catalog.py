@@ -35,13 +35,17 @@ def _rows(planner: Planner, kind: str, m: Any) -> list[tuple[Any, ...]]:
         case "database_exists":
             return [(m.db_name.lower() == _DATABASE,)]
         case "table_exists":
-            return [(table_name(parts) in tables or (len(parts) == 1 and parts[0].lower() in planner.views),)]
+            return [(".".join(parts).lower() in planner.views or table_name(parts) in tables,)]
         case "drop_temp_view":
             return [(planner.views.pop(m.view_name.lower(), None) is not None,)]
+        case "drop_global_temp_view":
+            return [(planner.views.pop(f"global_temp.{m.view_name.lower()}", None) is not None,)]
         case "list_tables":
             stored = [(name, _CATALOG, [_DATABASE], None, "MANAGED", False) for name in sorted(tables)]
             views: list[tuple[Any, ...]] = [
-                (name, None, [], None, "TEMPORARY", True) for _, (name, _) in sorted(planner.views.items())
+                (name, None, [], None, "TEMPORARY", True)
+                for _, (name, _) in sorted(planner.views.items())
+                if "." not in name
             ]
             pattern = re.escape(m.pattern or "*").replace(r"\*", ".*").replace(r"\|", "|")
             return [row for row in [*stored, *views] if re.fullmatch(pattern, str(row[0]), re.I)]

@@ -11,13 +11,14 @@ from pathlib import Path
 
 import pyarrow as pa
 from pyspark.sql import types as t
+from pyspark.sql.pandas.types import to_arrow_type
 
 import sluice
 from sluice.pyspark import _types as types
 from sluice.pyspark._errors import refusal
 from sluice.pyspark._plan.frame import Frame, fresh, scan
 from sluice.pyspark._sql.tokens import parse_type
-from sluice.pyspark._values import Value
+from sluice.pyspark._values import Value, in_go, refusing
 
 DEFAULTS = {"sluice.csv.defaults": "spark"}
 
@@ -27,9 +28,7 @@ class Step:
     """A temporary table that is made before each query that reads it."""
 
     reads: str  # the SQL that it depends on
-    create: Callable[
-        [str, set[str]], None
-    ]  # takes the table's name, and the generated columns that are needed
+    create: Callable[[str, set[str]], None]  # takes the table's name, and the columns that are needed
     uses: str = ""  # its own expressions over that
     lasting: bool = False
     made: bool = False
@@ -109,11 +108,12 @@ class Engine:
 
     def rows(self, frame: Frame, zone: str) -> pa.Table:
         """Returns a frame's rows in the Arrow types that PySpark expects."""
-        kinds = [types.arrow_type(column.value.type, zone) for column in frame.columns]
-        table = self.fetch(frame.query())
-        if not kinds:
+        for column in frame.columns:
+            types.arrow_type(column.value.type)
+        table = self.fetch(frame.select((_exportable(column.value), fresh()) for column in frame.columns))
+        if not frame.columns:
             return table.select([])
-        arrays = [column.cast(kind) for column, kind in zip(table.columns, kinds, strict=True)]
+        arrays = [_expected(a, c.value.type, zone) for a, c in zip(table.columns, frame.columns, strict=True)]
         return pa.Table.from_arrays(arrays, [column.name for column in frame.columns])
 
     def store(self, name: str, query: str) -> None:
@@ -123,6 +123,8 @@ class Engine:
         self.session._connection.call("upload", rows, name=name).read_all()
 
     def local(self, table: pa.Table, schema: t.StructType) -> Frame:
+        if types.holds(schema, t.VariantType):
+            raise refusal("a VARIANT in createDataFrame: use parse_json")
         arrays = [
             column.cast(types.arrow_type(f.dataType)).cast(types.arrow_type(f.dataType, held=True))
             for column, f in zip(table.columns, schema, strict=True)
@@ -137,27 +139,40 @@ class Engine:
 
     def schema_of(self, table: str) -> t.StructType:
         described = self.session.sql(f"DESCRIBE {table}").collect()
-        return t.StructType([t.StructField(row[0], _plain(parse_type(row[1]))) for row in described])
+        return t.StructType([t.StructField(row[0], types.unsized(parse_type(row[1]))) for row in described])
 
     def read(self, table: str, schema: t.StructType) -> Frame:
-        """Reads a table whose intervals, unlike the translator's, have the engine's own type."""
+        """Reads a table whose intervals and variants, unlike the translator's, are the engine's own."""
         frame = scan(table, schema)
         frame = replace(frame, stored={c.value.sql: types.identifier(c.name) for c in frame.columns})
-        return frame.showing(
-            [
-                column
-                if not types.holds(column.value.type, types.INTERVALS)
-                else replace(column, value=_counted(column.value))
-                for column in frame.columns
-            ]
+        return frame.showing([replace(column, value=_held(column.value)) for column in frame.columns])
+
+
+def _held(value: Value) -> Value:
+    if isinstance(value.type, t.DayTimeIntervalType):
+        return replace(value, sql=f"epoch_us({value})")
+    if value.type == types.VARIANT:
+        return replace(value, sql=in_go("parse_json", f"CAST({value} AS JSON)"))
+    if types.holds(value.type, (*types.INTERVALS, t.VariantType)):
+        what = f"reading a column of {types.spelled(value.type)}"
+        return replace(value, sql=refusing("true", what, f"CAST(NULL AS {types.engine_type(value.type)})"))
+    return value
+
+
+def _exportable(value: Value) -> str:
+    """The engine exports a list of VOID with too few items."""
+    held = types.engine_type(value.type).replace('"NULL"[', "INTEGER[")
+    return value.sql if held == types.engine_type(value.type) else f"CAST({value} AS {held})"
+
+
+def _expected(values: pa.ChunkedArray, kind: t.DataType, zone: str) -> pa.ChunkedArray | pa.Array:
+    if types.holds(kind, t.VariantType):
+        if kind != types.VARIANT:
+            raise refusal("fetching a VARIANT within an array, a map or a struct")
+        variants = [text and t.VariantVal.parseJson(text) for text in values.to_pylist()]
+        return pa.array(
+            [v and {"value": v.value, "metadata": v.metadata} for v in variants], to_arrow_type(kind)
         )
-
-
-def _counted(interval: Value) -> Value:
-    if not isinstance(interval.type, t.DayTimeIntervalType):
-        raise refusal(f"reading a column of {types.spelled(interval.type)}")
-    return replace(interval, sql=f"epoch_us({interval})")
-
-
-def _plain(kind: t.DataType) -> t.DataType:
-    return types.STRING if isinstance(kind, t.CharType | t.VarcharType) else kind
+    if types.holds(kind, t.NullType):
+        return pa.array(values.to_pylist(), types.arrow_type(kind, zone))
+    return values.cast(types.arrow_type(kind, zone))

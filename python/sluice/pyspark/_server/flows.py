@@ -1,9 +1,8 @@
 """The two flows of a streaming query, in a catalog within its checkpoint folder.
 
 One fetches a batch from the source into a table, with its offset. The session runs the query on that table.
-The
-other delivers the result to a file or Python sink, and the table is then emptied. So a restart repeats one
-batch.
+The other delivers the result to a file or Python sink, and the table is then emptied. So a restart repeats
+one batch.
 """
 
 import dis
@@ -32,9 +31,7 @@ def _counts_in_memory(latest_offset: Any) -> bool:
 def batch_limit(
     cls: Any, options: Mapping[str, str], schema: t.StructType, repeating: bool
 ) -> dict[str, str]:
-    """Returns the option that makes a refresh read as much of a Python source as one of Spark's triggers
-    does.
-    """
+    """Returns the option that makes a refresh read as much of a Python source as a trigger does."""
     source = cls(datasource.CaseInsensitiveDict(options))
     simple = cls.streamReader is datasource.DataSource.streamReader
     reader = source.simpleStreamReader(schema) if simple else source.streamReader(schema)
@@ -99,9 +96,7 @@ class Flows:
         ), rows
 
     def deliver(self, number: int, rows: pa.Table) -> None:
-        """The flow reads a file of one name only once, which spares a file sink the rows of a repeated
-        batch.
-        """
+        """The flow reads a file of one name only once, which spares a file sink a repeated batch."""
         pq.write_table(rows, staged := self._results / "_staged")
         file = staged.replace(self._results / f"{number}.parquet")
         self._session.sql("REFRESH FLOW delivering")

@@ -1,5 +1,6 @@
 """The frame of each of Spark Connect's relations."""
 
+import copy
 import json
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,9 +13,9 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from sluice.pyspark import _tree as tree
 from sluice.pyspark import _types as types
 from sluice.pyspark._errors import invalid, refusal
-from sluice.pyspark._plan import messages, names, operators, projection, reshaping, special
-from sluice.pyspark._plan.frame import Column, Frame, fresh, scan
-from sluice.pyspark._plan.queries import numbers
+from sluice.pyspark._plan import messages, names, operators, projection, reshaping, special, statistics
+from sluice.pyspark._plan.frame import Frame, fresh, scan
+from sluice.pyspark._plan.queries import Queries, numbers
 from sluice.pyspark._plan.scope import Context, Scope
 from sluice.pyspark._server.engine import Engine, Step
 from sluice.pyspark._server.settings import Settings
@@ -34,7 +35,11 @@ Change = Callable[[Context, Frame, Any], Frame]
 def _deduplicate(context: Context, frame: Frame, m: Any) -> Frame:
     if m.all_columns_as_keys:
         return operators.distinct(frame)
-    return operators.distinct(frame, [operators.named(frame, name) for name in m.column_names])
+    for name in m.column_names:
+        if name.lower() not in (column.name.lower() for column in frame.columns):
+            raise names.unresolved(frame, tree.Name([name]))
+    wanted = {name.lower() for name in m.column_names}
+    return operators.distinct(frame, [column for column in frame.columns if column.name.lower() in wanted])
 
 
 def _sample(context: Context, frame: Frame, m: Any) -> Frame:
@@ -53,13 +58,17 @@ def _repartition(context: Context, frame: Frame, m: Any) -> Frame:
         for key in messages.expressions(getattr(m, "partition_exprs", []))
     ]
     Scope(context, frame).values(keys)
-    return replace(frame, partitioned=m.num_partitions != 1)
+    return replace(frame, partitions=1 if m.num_partitions == 1 else 2)
 
 
 def _sort(context: Context, frame: Frame, m: Any) -> Frame:
-    if not m.is_global and frame.partitioned:
-        raise refusal("sortWithinPartitions over a chosen number of partitions")
     return operators.sort(context, frame, [messages.order(order) for order in m.order])
+
+
+def _watermark(context: Context, frame: Frame, m: Any) -> Frame:
+    """Only a step that has state would drop late rows."""
+    Scope(context, frame).lookup(tree.Name(parse_name(m.event_time)))
+    return frame
 
 
 def _tail(context: Context, frame: Frame, m: Any) -> Frame:
@@ -83,6 +92,7 @@ _CHANGES: dict[str, Change] = {
     "subquery_alias": lambda context, frame, m: frame.qualified(m.alias),
     "to_df": lambda context, frame, m: operators.rename(frame, list(m.column_names)),
     "hint": lambda context, frame, m: frame,
+    "with_watermark": _watermark,
     "sort": _sort,
     "tail": _tail,
     "deduplicate": _deduplicate,
@@ -97,10 +107,13 @@ _CHANGES: dict[str, Change] = {
     "replace": reshaping.replace_values,
     "to_schema": reshaping.to_schema,
     "unpivot": reshaping.unpivot,
-    "describe": reshaping.describe,
-    "summary": reshaping.summary,
-    "corr": reshaping.correlation,
-    "cov": reshaping.covariance,
+    "aggregate": reshaping.aggregate,
+    "describe": statistics.describe,
+    "summary": statistics.summary,
+    "corr": statistics.correlation,
+    "cov": statistics.covariance,
+    "approx_quantile": statistics.quantiles,
+    "crosstab": statistics.crosstab,
 }
 
 
@@ -119,7 +132,8 @@ class Planner:
         self.streams: dict[str, tuple[str, dict[str, str], t.StructType]] = {}  # by the view of their batch
         self.cached: dict[int, str] = {}
         self._udfs = Udfs(self.engine, self.storage)
-        self._context = Context(self)
+        self._context = Context(self, self._subquery)
+        self._references: dict[int, Any] = {}  # the relations that the plan in hand has as subqueries
         self._kept: dict[int, Frame] = {}
         self._recent: dict[int, Frame] = {}
 
@@ -127,9 +141,16 @@ class Planner:
         return self._udfs.step(udf, args, name)
 
     def table(self, parts: list[str]) -> Frame:
-        if len(parts) == 1 and parts[0].lower() in self.views:
-            return self.views[parts[0].lower()][1]
+        if view := self.views.get(".".join(parts).lower()):
+            return view[1]
         return self.storage.table(table_name(parts))
+
+    def _subquery(self, query: tree.Query | int, outer: Scope) -> Frame:
+        if not isinstance(query, int):
+            return Queries(self, self.table, outer).frame(query)
+        inner = copy.copy(self)  # whose frames mean nothing outside this scope
+        inner._context, inner._recent = Context(self, inner._subquery, outer), {}
+        return inner.frame(self._references[query])
 
     def define_view(self, name: str, frame: Frame, replacing: bool) -> None:
         if name.lower() in self.views and not replacing:
@@ -142,19 +163,24 @@ class Planner:
         return self._kept[plan]
 
     def cache(self, relation: Any) -> None:
-        plan, frame = relation.common.plan_id, self.frame(relation)
-        if plan in self.cached:
-            return
+        if (plan := relation.common.plan_id) not in self.cached:
+            self.cached[plan], stored = self.stored(self.frame(relation), recomputed=True)
+            self.keep(plan, stored)
+            self._recent.clear()
+
+    def stored(self, frame: Frame, recomputed: bool) -> tuple[str, Frame]:
+        """Returns a step that keeps a frame's rows, and their frame. They may be recomputed after a write."""
         frame.stateless("cache")
         query = frame.query()
         step = Step(query, lambda name, _: self.engine.store(name, query), lasting=True)
-        self.cached[plan] = self.engine.step(step)
-        stored = scan(self.cached[plan], frame.schema)
+        stored = scan(name := self.engine.step(step), frame.schema)
+        if not recomputed:
+            with self.engine.prepared(name):
+                step.reads = ""
         columns = [
             replace(old, value=new.value) for old, new in zip(frame.columns, stored.columns, strict=True)
         ]
-        self.keep(plan, replace(stored, columns=columns, origins=frame.origins))
-        self._recent.clear()
+        return name, replace(stored, columns=columns, origins=frame.origins, partitions=frame.partitions)
 
     def uncache(self, plan: int) -> None:
         if name := self.cached.pop(plan, None):
@@ -178,6 +204,8 @@ class Planner:
                 break
             chain.append((relation.common.plan_id, kind, m))
             relation = m.input
+        if self._context.outer is not None:  # the query around it may read the same frame
+            frame = frame.sealed(in_order=True)
         for plan, kind, m in reversed(chain):
             self._recent[plan] = frame = self._identified(plan, self._change(kind, frame, m))
             if len(self._recent) > _REMEMBERED:
@@ -187,8 +215,6 @@ class Planner:
     def _change(self, kind: str, frame: Frame, m: Any) -> Frame:
         if kind in _CHANGES:
             return _CHANGES[kind](self._context, frame, m)
-        if kind == "aggregate":
-            return reshaping.aggregate(self._context, frame, m, self._distinct_values)
         if kind in ("map_partitions", "group_map"):
             scope = Scope(self._context, frame)
             keys = scope.values(messages.expressions(getattr(m, "grouping_expressions", [])))
@@ -203,16 +229,25 @@ class Planner:
                 frame = operators.join(
                     self._context, left, right, _JOINS[m.join_type], on, list(m.using_columns)
                 )
+            case "lateral_join":
+                on = messages.expression(m.join_condition) if m.HasField("join_condition") else None
+                left = self.frame(m.left).sealed()
+                self._references[m.right.common.plan_id] = m.right
+                right = self._subquery(m.right.common.plan_id, Scope(self._context, left))
+                frame = operators.join(self._context, left, right, _JOINS[m.join_type], on, [], lateral=True)
             case "set_op":
                 left, right = self.frame(m.left_input), self.frame(m.right_input)
                 if m.by_name:
-                    left, right = _by_name(left, right, m.allow_missing_columns)
+                    left, right = reshaping.by_name(left, right, m.allow_missing_columns)
                 frame = operators.combine(_SET_OPERATIONS[m.set_op_type], left, right, m.is_all)
+            case "with_relations":
+                self._references |= {reference.common.plan_id: reference for reference in m.references}
+                frame = self.frame(m.root)
             case "cached_remote_relation":
                 frame = self._kept[int(m.relation_id)]
             case "range":
                 return self.keep(
-                    plan, replace(numbers(m.start, m.end, m.step), partitioned=m.num_partitions > 1)
+                    plan, replace(numbers(m.start, m.end, m.step), partitions=min(m.num_partitions, 2))
                 )
             case "local_relation":
                 return self.keep(plan, self._local(m))
@@ -237,13 +272,15 @@ class Planner:
         given = m.data_source
         source = (given.format or self.settings["spark.sql.sources.default"]).lower()
         options = self.storage.options(source, given.options, list(given.paths))
+        if m.is_streaming:
+            self.storage.check_streaming(source)
         frame = self.storage.read(source, options, parse_schema(given.schema) if given.schema else None)
         if not m.is_streaming:
             return frame
         self.streams[view := self.engine.name()] = source, options, frame.schema
         return replace(self.engine.read(view, frame.schema), streams=(view,))
 
-    def _distinct_values(self, frame: Frame) -> list[Value]:
+    def distinct_values(self, frame: Frame) -> list[Value]:
         kind = frame.columns[0].value.type
         if kind not in (types.STRING, types.BOOLEAN, types.DATE, types.DOUBLE, *types.BITS):
             raise refusal(f"finding the values of a pivot on {types.spelled(kind)}: list them")
@@ -255,24 +292,3 @@ class Planner:
             literal(value, kind)
             for value in (found.cast("int32") if kind == types.DATE else found).to_pylist()
         ]
-
-
-def _by_name(left: Frame, right: Frame, allow_missing: bool) -> tuple[Frame, Frame]:
-    extra = [column for column in right.columns if not names.among(left.columns, [column.name])]
-    if extra and not allow_missing:
-        raise invalid(
-            "UNRESOLVED_COLUMN_AMONG_FIELD_NAMES", f"Only one side has the column `{extra[0].name}`."
-        )
-
-    def arranged(frame: Frame) -> Frame:
-        columns = []
-        for wanted in left.columns + extra:
-            absent = allow_missing and not names.among(frame.columns, [wanted.name])
-            columns.append(
-                Column(wanted.name, literal(None, wanted.value.type))
-                if absent
-                else operators.named(frame, wanted.name)
-            )
-        return frame.showing(columns)
-
-    return arranged(left), arranged(right)

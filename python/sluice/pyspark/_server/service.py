@@ -2,6 +2,7 @@
 
 import contextlib
 import pickle
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ import pyarrow as pa
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.plan import LogicalPlan
 from pyspark.sql.connect.types import pyspark_types_to_proto_types
+from pyspark.sql.types import VariantType
 
 from sluice import _layout
 from sluice._connection import Error
@@ -20,14 +22,16 @@ from sluice.pyspark._plan import messages, operators
 from sluice.pyspark._plan.frame import Frame
 from sluice.pyspark._server import catalog, settings, streams
 from sluice.pyspark._server.planner import Planner
-from sluice.pyspark._server.statements import Statement
+from sluice.pyspark._server.statements import Statement, listing
 from sluice.pyspark._server.storage import lowered, table_name
+from sluice.pyspark._sql.expressions import VARIABLE
 from sluice.pyspark._sql.queries import Parser
 from sluice.pyspark._sql.tokens import parse_name, parse_type
-from sluice.pyspark._values import ZONE
+from sluice.pyspark._values import ZONE, Value
 
 VERSION = "4.3.0"
 _MODES = {0: "error", 1: "append", 2: "overwrite", 3: "error", 4: "ignore"}
+_SPELLED_BY_SQL = (*types.INTERVALS, VariantType)
 pb: Any = proto
 
 
@@ -71,15 +75,18 @@ class Service:
             self.planner.engine.run(f"SET `{key.replace('`', '')}` = $value", {"value": value})
             self.forwarded[key] = value
 
+    def _set(self, key: str, value: str) -> None:
+        self.planner.settings.check(key, value)
+        self.planner.settings.given[key] = value
+        self._forward(key)
+
     def Config(self, request: Any) -> Any:
         known, kind = self.planner.settings, request.operation.WhichOneof("op_type")
         m = getattr(request.operation, kind)
         pairs: list[tuple[str, str | None]] = []
         if kind == "set":
             for pair in m.pairs:
-                known.check(pair.key, pair.value)
-                known.given[pair.key] = pair.value
-                self._forward(pair.key)
+                self._set(pair.key, pair.value)
         elif kind == "unset":
             for key in m.keys:
                 known.given.pop(key, None)
@@ -170,14 +177,11 @@ class Service:
     def show(self, frame: Frame, rows: int, truncate: int, layout: str) -> str:
         rows = max(rows, 0)
         if any(
-            isinstance(c.value.type, types.NESTED) and types.holds(c.value.type, types.INTERVALS)
+            isinstance(c.value.type, types.NESTED) and types.holds(c.value.type, _SPELLED_BY_SQL)
             for c in frame.columns
         ):
-            raise refusal("showing intervals within an array, a map or a struct")
-        columns = [
-            replace(c, value=cast(c.value, types.STRING)) if isinstance(c.value.type, types.INTERVALS) else c
-            for c in frame.columns
-        ]
+            raise refusal("showing intervals or variants within an array, a map or a struct")
+        columns = [replace(c, value=_spelled(c.value)) for c in frame.columns]
         table = self.planner.engine.rows(operators.limit(frame.showing(columns), rows + 1), ZONE.get())
         if not columns:
             return "++\n||\n++\n" + "||\n" * min(rows, table.num_rows) + "++\n"
@@ -193,8 +197,15 @@ class Service:
                 return pb.ExecutePlanResponse(
                     sql_command_result={"relation": self.relation(self._sql(m.input))}
                 )
-            case "create_dataframe_view" if not m.is_global:
-                self.planner.define_view(parse_name(m.name)[-1], self.planner.frame(m.input), m.replace)
+            case "create_dataframe_view":
+                name = "global_temp." * m.is_global + parse_name(m.name)[-1]
+                self.planner.define_view(name, self.planner.frame(m.input), m.replace)
+            case "checkpoint_command" if m.local:
+                _, stored = self.planner.stored(self.planner.frame(m.relation), recomputed=False)
+                relation = self.relation(stored).cached_remote_relation
+                return pb.ExecutePlanResponse(checkpoint_command_result={"relation": relation})
+            case "remove_cached_remote_relation_command":  # frames that were made from it may live on
+                pass
             case "register_function":
                 self.planner.functions[m.function_name.lower()] = messages.udf(m)
             case "register_data_source":
@@ -204,9 +215,7 @@ class Service:
             case "write_operation":
                 self._write(m)
             case _:
-                raise refusal(
-                    "global temporary views" if kind == "create_dataframe_view" else f"the command {kind}"
-                )
+                raise refusal(f"the command {kind}")
         return pb.ExecutePlanResponse()
 
     def relation(self, frame: Frame) -> Any:
@@ -222,8 +231,15 @@ class Service:
                 r.subquery_alias.alias: self.planner.frame(r) for r in relation.with_relations.references
             }
             relation = relation.with_relations.root
+        known = self.planner.settings
+        text = VARIABLE.sub(
+            lambda found: found[0] if found[1] else known.find(found[2]) or "", relation.sql.query
+        )
         named = {name: messages.expression(arg) for name, arg in relation.sql.named_arguments.items()}
-        parser = Parser(relation.sql.query, named, messages.expressions(relation.sql.pos_arguments))
+        parser = Parser(text, named, messages.expressions(relation.sql.pos_arguments))
+        if setting := re.fullmatch(r"\s*SET\s+([\w.]+)\s*=(.*?);?\s*", text, re.I | re.S):
+            self._set(setting[1], value := setting[2].strip())
+            return listing(self.planner, "key STRING NOT NULL, value STRING NOT NULL", [(setting[1], value)])
         return Statement(
             self.planner, parser, lambda parts: given.get(parts[0]) or self.planner.table(parts)
         ).run()
@@ -243,6 +259,12 @@ class Service:
         else:
             name = table_name(parse_name(m.table.table_name))
             storage.save_table(name, frame, source, options, list(m.partitioning_columns), mode)
+
+
+def _spelled(value: Value) -> Value:
+    if value.type == types.VARIANT:
+        return replace(value, type=types.STRING)
+    return cast(value, types.STRING) if isinstance(value.type, types.INTERVALS) else value
 
 
 def _response(batch: pa.RecordBatch) -> Any:

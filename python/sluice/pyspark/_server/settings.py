@@ -9,8 +9,7 @@ from sluice.pyspark._errors import failure, refusal
 ZONE = "spark.sql.session.timeZone"
 OVERWRITE = "spark.sql.sources.partitionOverwriteMode"
 
-# These go to the engine, with Spark's defaults but for pushdown, without which Spark rejects a source that
-# has it.
+# These go to the engine. Pushdown is on, for with Spark's default a source that has it is rejected.
 FORWARDED = {
     OVERWRITE: "static",
     "spark.sql.python.filterPushdown.enabled": "true",
@@ -23,6 +22,7 @@ _HONOURED = {
     "spark.sql.execution.pandas.inferPandasDictAsMap": "false",
     "spark.sql.execution.pandas.structHandlingMode": "legacy",
     "spark.sql.execution.pyspark.binaryAsBytes": "true",
+    "spark.sql.execution.pythonUDF.arrow.enabled": "true",
     "spark.sql.pyspark.inferNestedDictAsStruct.enabled": "false",
     "spark.sql.pyspark.legacy.inferArrayTypeFromFirstElement.enabled": "false",
     "spark.sql.pyspark.legacy.inferMapTypeFromFirstPair.enabled": "false",
@@ -44,7 +44,6 @@ _FIXED = {
     "spark.sql.crossJoin.enabled": "true",
     "spark.sql.catalogImplementation": "in-memory",
     "spark.sql.execution.arrow.useLargeVarTypes": "false",
-    "spark.sql.execution.pythonUDF.arrow.enabled": "true",
     "spark.connect.session.planCompression.threshold": "-1",
     "spark.connect.session.planCompression.defaultAlgorithm": "NONE",
     **{

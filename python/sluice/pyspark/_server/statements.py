@@ -1,17 +1,25 @@
 """spark.sql: queries, and the few other statements that are supported."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
+import pyarrow as pa
 from pyspark.sql import types as t
 
 from sluice.pyspark import _tree as tree
 from sluice.pyspark._errors import invalid, refusal
 from sluice.pyspark._plan.frame import Column, Frame, one_row
 from sluice.pyspark._plan.queries import Queries
-from sluice.pyspark._server.planner import Planner
+from sluice.pyspark._server.planner import Planner, parse_schema
 from sluice.pyspark._server.storage import lowered, table_name
 from sluice.pyspark._sql.queries import Parser
 from sluice.pyspark._values import literal
+
+
+def listing(planner: Planner, columns: str, rows: Sequence[tuple[Any, ...]]) -> Frame:
+    schema = parse_schema(columns)
+    table = pa.table([[row[i] for row in rows] for i in range(len(schema))], schema.names)
+    return planner.engine.local(table, schema)
 
 
 class Statement:
@@ -36,6 +44,13 @@ class Statement:
             self._planner.storage.insert(self._name(), self._query(), verb != "INSERT INTO")
         elif p.take("DROP TABLE", "DROP VIEW"):
             self._drop()
+        elif p.take("DESCRIBE TABLE", "DESC TABLE", "DESCRIBE", "DESC"):
+            return self._describe(p.whole(p.several(p.name, ".")))
+        elif p.take("SHOW TABLES"):
+            rows = [("default", name, False) for name in sorted(self._planner.storage.tables)]
+            rows += [("", name, True) for name in sorted(self._planner.views) if "." not in name]
+            columns = "namespace STRING NOT NULL, tableName STRING NOT NULL, isTemporary BOOLEAN NOT NULL"
+            return p.whole(listing(self._planner, columns, rows))
         else:
             raise refusal(f"the statement {' '.join(p.text.split()[:2])}")
         return one_row().where("false")
@@ -43,6 +58,15 @@ class Statement:
     def _query(self) -> Frame:
         query: tree.Query = self._parser.whole(self._parser.query())
         return Queries(self._planner, self._table).frame(query)
+
+    def _describe(self, parts: list[str]) -> Frame:
+        schema = self._table(parts).schema
+        if self._planner.storage.tables.get(parts[-1].lower()):
+            raise refusal("DESCRIBE of a partitioned table")
+        rows = [(f.name, f.dataType.simpleString(), f.metadata.get("comment")) for f in schema]
+        return listing(
+            self._planner, "col_name STRING NOT NULL, data_type STRING NOT NULL, comment STRING", rows
+        )
 
     def _name(self) -> str:
         return table_name(self._parser.several(self._parser.name, "."))

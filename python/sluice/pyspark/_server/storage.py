@@ -16,6 +16,7 @@ from sluice.pyspark._casts import cast
 from sluice.pyspark._errors import invalid, refusal
 from sluice.pyspark._plan import operators
 from sluice.pyspark._plan.frame import Frame
+from sluice.pyspark._server import text
 from sluice.pyspark._server.engine import Engine, options_clause
 from sluice.pyspark._sql.tokens import parse_type
 
@@ -30,7 +31,7 @@ WRITING = {
     "json": {"ignorenullfields": "true", **_MOMENTS},
 }
 FILE_FORMATS = frozenset(_READING)
-_SPARKS_OWN = ("text", "orc", "xml", "avro", "jdbc", "kafka", "rate", "binaryfile", "socket")
+_SPARKS_OWN = ("orc", "xml", "avro", "jdbc", "kafka", "rate", "binaryfile", "socket")
 
 
 def lowered(options: Mapping[str, str]) -> dict[str, str]:
@@ -74,6 +75,14 @@ class Storage:
         if source in _SPARKS_OWN and source not in self.sources:
             raise refusal(f"the format {source}")
 
+    def check_streaming(self, source: str) -> None:
+        self.check_format(source)
+        if self._is_text(source):
+            raise refusal("the format text in a stream")
+
+    def _is_text(self, source: str) -> bool:
+        return source == "text" and source not in self.sources
+
     def options(self, source: str, given: Mapping[str, str], paths: list[str]) -> dict[str, str]:
         self.check_format(source)
         options = {**_READING.get(source, {}), **lowered(given)}
@@ -94,6 +103,8 @@ class Storage:
         return name
 
     def read(self, source: str, options: Mapping[str, str], declared: t.StructType | None) -> Frame:
+        if self._is_text(source):
+            return text.read(options, declared)
         if source not in FILE_FORMATS:
             declared = declared or self._own_schema(source, options)
             name = self.view(source, options, declared)
@@ -165,7 +176,7 @@ class Storage:
         if len({column.name.lower() for column in frame.columns}) < len(frame.columns):
             raise invalid("COLUMN_ALREADY_EXISTS", "Two of the columns to write have the same name.")
         for column in frame.columns:
-            if types.holds(column.value.type, (*types.INTERVALS, t.NullType)):
+            if types.holds(column.value.type, (*types.INTERVALS, t.NullType, t.VariantType)):
                 raise refusal(f"writing the column {column.name}, of type {types.spelled(column.value.type)}")
         folders = [operators.named(frame, key) for key in keys]
         named = [c.at(f"nullif({c.value}, '')") if c.value.type == types.STRING else c for c in folders]
@@ -214,6 +225,12 @@ class Storage:
     def save(self, frame: Frame, source: str, options: Mapping[str, str], keys: list[str], mode: str) -> None:
         self.check_format(source)
         frame, name = self.writable(frame, keys), self._engine.name()
+        if self._is_text(source):
+            if [c.value.type for c in frame.columns[: len(frame.columns) - len(keys)]] != [types.STRING]:
+                raise invalid(
+                    "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", "The format text has one column, a STRING."
+                )
+            source, options = "csv", {**options, **text.AS_CSV}
         if source not in FILE_FORMATS:
             if mode not in ("append", "overwrite"):
                 raise invalid(
@@ -227,11 +244,13 @@ class Storage:
                 f"INSERT {'OVERWRITE' if mode == 'overwrite' else 'INTO'} {name} {frame.query()}"
             )
             return
-        if source == "csv":  # the engine spells 1.0E10 in another way
-            reals = [c for c in frame.columns if c.value.type in (types.FLOAT, types.DOUBLE)]
-            frame = frame.showing(
-                [replace(c, value=cast(c.value, types.STRING)) if c in reals else c for c in frame.columns]
-            )
+        spelled = (types.FLOAT, types.DOUBLE, types.TIMESTAMP, types.NTZ)  # in Spark's way, as folders' names
+        first_key = len(frame.columns) - len(keys)
+        folders = [
+            replace(c, value=cast(c.value, types.STRING)) if c.value.type in spelled else c
+            for c in frame.columns[first_key:]
+        ]
+        frame = frame.showing(frame.columns[:first_key] + folders)
         if not options.get("path"):
             raise invalid("PATH_NOT_SPECIFIED", f"Writing {source} needs a path.")
         folder = Path(options["path"].removeprefix("file://").removeprefix("file:"))

@@ -97,7 +97,7 @@ class Query:
             if not m.table_name:
                 planner.define_view(self.name, planner.storage.table(name), True)
         elif sink != "console":
-            planner.storage.check_format(sink)
+            planner.storage.check_streaming(sink)
             if sink in FILE_FORMATS and "path" not in options:
                 raise invalid("PATH_NOT_SPECIFIED", f"Writing {sink} needs a path.")
             self._flows.write_to(sink, options, self._frame.schema, keys)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pyarrow as pa
 from pyspark.sql import types as t
 
-from sluice._udf import BY_FRAME, BY_ROW, SOURCE, Job, PythonFunction
+from sluice._udf import BY_FRAME, BY_GROUP, BY_ROW, SOURCE, Job, PythonFunction
 from sluice.pyspark import _tree as tree
 from sluice.pyspark import _types as types
 from sluice.pyspark._errors import refusal
@@ -44,13 +44,15 @@ class Udfs:
 
     def _job(self, udf: tree.Udf, inputs: t.StructType, groups: int = 0) -> Job:
         for kind in (inputs, udf.type):
-            if types.holds(kind, types.INTERVALS) or types.holds(udf.type, t.NullType):
-                raise refusal(f"a Python function of intervals, or one that gives VOID: {udf.name}")
+            if types.holds(kind, (*types.INTERVALS, t.VariantType)) or types.holds(udf.type, t.NullType):
+                raise refusal(
+                    f"a Python function of intervals or variants, or one that gives VOID: {udf.name}"
+                )
         types.engine_type(udf.type)
         return Job(udf.pickle, udf.kind, udf.keywords, inputs, udf.type, ZONE.get(), groups)
 
     def step(self, udf: tree.Udf, args: list[Value], result: str) -> Callable[[str], str]:
-        if udf.kind not in BY_ROW:
+        if udf.kind not in (*BY_ROW, *BY_GROUP):
             raise refusal(f"this kind of Python function: {udf.name}")
         job = self._job(udf, t.StructType([t.StructField(f"_{i}", arg.type) for i, arg in enumerate(args)]))
         listed = ", ".join(f"{arg} AS {fresh()}" for arg in args) or "NULL"

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from functools import reduce
 
 from sluice.pyspark import _tree as tree
 from sluice.pyspark._errors import invalid, refusal
@@ -11,22 +13,46 @@ from sluice.pyspark._tree import Call, Node
 from sluice.pyspark._values import Value, literal
 
 _COMPARISONS = ("=", "==", "<=>", "<>", "!=", "<=", ">=", "<", ">")
-_LEVELS = [_COMPARISONS, ("|",), ("^",), ("&",), ("+", "-", "||"), ("*", "/", "%", "DIV")]
+_LEVELS = [
+    _COMPARISONS,
+    ("|",),
+    ("^",),
+    ("&",),
+    ("< <", "> > >", "> >"),
+    ("+", "-", "||"),
+    ("*", "/", "%", "DIV"),
+]
+VARIABLE = re.compile(r"\$\{(\w+:)?(\S+?)\}")
 _CONSTANTS = {"NULL": None, "TRUE": True, "FALSE": False}
 _CASTING = re.compile("boolean|(tiny|small|big)?int|float|double|decimal|date|timestamp|binary|string")
 _UNIT_FIRST = {"timestampadd", "timestampdiff", "dateadd", "datediff", "date_add", "date_diff"}
 # Words that end an expression or a table, and so can't be its alias without AS.
 _RESERVED = re.compile(
-    "ANTI|CLUSTER|COLLATE|CROSS|DISTRIBUTE|EXCEPT|FROM|FULL|GROUP|HAVING|INNER|INTERSECT|JOIN|LATERAL|LEFT|"
+    "ANTI|CLUSTER|COLLATE|CROSS|DISTRIBUTE|EXCEPT|FOR|FROM|FULL|GROUP|HAVING|INNER|INTERSECT|JOIN|LATERAL|LEFT|"
     "LIMIT|MINUS|NATURAL|OFFSET|ON|ORDER|PIVOT|QUALIFY|RIGHT|SELECT|SEMI|SORT|TABLESAMPLE|UNION|UNPIVOT|"
     "USING|WHERE|WINDOW"
 )
+
+
+def fields(node: Node) -> list[Node]:
+    """Returns the items of a list in parentheses, or else the one expression."""
+    return node.args if isinstance(node, Call) and node.name == "()" else [node]
+
+
+def _like_several(node: Node, patterns: list[Node], negated: bool, every: bool) -> Node:
+    if all(isinstance(p, Value) and isinstance(p.constant, str) for p in patterns):
+        return Call(f"{'not' * negated}like{'all' if every else 'any'}", [node, *patterns])
+    tests = [Call("like", [node, pattern]) for pattern in patterns]
+    tests = [Call("not", [test]) for test in tests] if negated else tests
+    return reduce(lambda a, b: Call("and" if every else "or", [a, b]), tests)
 
 
 class ExpressionParser(Tokens):
     def __init__(
         self, text: str, named: Mapping[str, Node] | None = None, given: Sequence[Node] = ()
     ) -> None:
+        if variable := VARIABLE.search(text):
+            raise refusal(f"{variable[0]} here, which Spark would replace with a variable's value")
         super().__init__(text)
         self._named = named or {}
         self._given = list(given)
@@ -38,10 +64,11 @@ class ExpressionParser(Tokens):
     def at_query(self, ahead: int = 0) -> bool:
         return self.key(ahead) in ("SELECT", "WITH", "VALUES") and self.key(ahead + 1) not in (")", ",")
 
+    def at_alias(self) -> bool:
+        return self.peek().kind in ("word", "name") and not _RESERVED.fullmatch(self.key())
+
     def alias(self) -> str | None:
-        if self.take("AS") or (self.peek().kind in ("word", "name") and not _RESERVED.fullmatch(self.key())):
-            return self.name()
-        return None
+        return self.name() if self.take("AS") or self.at_alias() else None
 
     def item(self) -> Node:
         node = self.expression()
@@ -86,9 +113,11 @@ class ExpressionParser(Tokens):
             self.expect("AND")
             test = Call("between", [node, low, self._binary()])
         elif word == "IN" and self.at_query(1):
-            test = tree.Subquery("in", self.bracketed(self.query)[0], node)
+            test = tree.Subquery("in", self.bracketed(self.query)[0], fields(node))
         elif word == "IN":
             test = Call("in", [node, *self.bracketed(self.expression)])
+        elif word == "LIKE" and self.key(1) == "(" and (quantifier := self.take("ANY", "SOME", "ALL")):
+            return _like_several(node, self.bracketed(self.expression), negated, quantifier == "ALL")
         else:
             args = [node, self._binary(), *([literal(self.of_kind("string"))] if self.take("ESCAPE") else [])]
             test = Call("rlike" if word == "REGEXP" else word.lower(), args)
@@ -103,7 +132,7 @@ class ExpressionParser(Tokens):
             if symbol in ("<>", "!="):
                 node = Call("not", [Call("=", args)])
             else:
-                node = Call("concat" if symbol == "||" else symbol.lower(), args)
+                node = Call("concat" if symbol == "||" else symbol.lower().replace(" ", ""), args)
         return node
 
     def _unary(self) -> Node:
@@ -114,9 +143,11 @@ class ExpressionParser(Tokens):
             return Call({"-": "unary-", "+": "positive", "~": "~"}[symbol], [self._unary()])
         else:
             node = self._primary()
-        while symbol := self.take("[", ".", "::"):
-            if symbol == "::":
-                node = tree.Cast(node, self.type())
+        while symbol := self.take("[", ".", "::", ":"):
+            if symbol == ":":
+                node = self._variant_path(node)
+            elif symbol == "::":
+                node = tree.Cast(node, self.type(), in_sql=True)
             elif symbol == "[":
                 node = Call("[]", [node, self.expression()])
                 self.expect("]")
@@ -125,6 +156,16 @@ class ExpressionParser(Tokens):
             else:
                 node = Call("[]", [node, literal(self.name())])
         return node
+
+    def _variant_path(self, node: Node) -> Node:
+        path = "$." + (name := self.name())
+        while symbol := self.take(".", "["):
+            path += (
+                f".{(name := self.name())}"
+                if symbol == "."
+                else f"[{self.of_kind('number')}{self.expect(']')}"
+            )
+        return tree.Alias(Call("variant_get", [node, literal(path)]), [name])
 
     def _star(self, parts: list[str]) -> Node:
         excepts = self.key() == "EXCEPT" and self.key(1) == "(" and not self.at_query(2)
@@ -177,7 +218,7 @@ class ExpressionParser(Tokens):
         items = self.bracketed(self.item)
         if self.take("->"):
             return tree.Lambda([i.parts[0] for i in items if isinstance(i, tree.Name)], self.expression())
-        return items[0] if len(items) == 1 else Call("struct", items)
+        return items[0] if len(items) == 1 else Call("()", items)
 
     def _interval(self) -> Node:
         self.next()
@@ -210,11 +251,11 @@ class ExpressionParser(Tokens):
         if name in ("cast", "try_cast"):
             child = self.expression()
             self.expect("AS")
-            node = tree.Cast(child, self.type(), name == "try_cast")
+            node = tree.Cast(child, self.type(), name == "try_cast", in_sql=True)
             self.expect(")")
             return node
         if _CASTING.fullmatch(name):
-            node = tree.Cast(self.expression(), parse_type(name), unwritten=True)
+            node = tree.Cast(self.expression(), parse_type(name), unwritten=True, in_sql=True)
             self.expect(")")
             return node
         call = Call(name, [], distinct=self.take("DISTINCT", "ALL") == "DISTINCT")
@@ -222,6 +263,9 @@ class ExpressionParser(Tokens):
             self._arguments(call)
         call.ignore_nulls = bool(self.take("IGNORE NULLS"))
         self.expect(")")
+        if self.take("WITHIN GROUP ( ORDER BY"):
+            call.within = self.several(self.order)
+            self.expect(")")
         if self.take("FILTER ( WHERE"):
             call.where = self.expression()
             self.expect(")")
@@ -284,7 +328,7 @@ class ExpressionParser(Tokens):
         if self.take("CURRENT ROW"):
             return literal(0)
         offset = self._primary()
-        if not isinstance(offset, Value) or not isinstance(offset.constant, int):
-            raise refusal("a window's bound that isn't a whole number or an interval")
+        if not isinstance(offset, Value) or not isinstance(offset.constant, int | float | Decimal):
+            raise refusal("a window's bound that isn't a number or an interval")
         backward = self.expect("PRECEDING", "FOLLOWING") == "PRECEDING"
         return literal(-offset.constant, offset.type) if backward else offset

@@ -1,8 +1,10 @@
 """Queries."""
 
+import itertools
+
 from sluice.pyspark import _tree as tree
 from sluice.pyspark._errors import invalid
-from sluice.pyspark._sql.expressions import ExpressionParser
+from sluice.pyspark._sql.expressions import ExpressionParser, fields
 from sluice.pyspark._tree import Node, Query
 
 _JOINS = {
@@ -29,7 +31,9 @@ class Parser(ExpressionParser):
         while kind := self.take("UNION", "EXCEPT", "MINUS"):
             keep = self.take("ALL", "DISTINCT") == "ALL"
             body = tree.Combined(kind.replace("MINUS", "EXCEPT"), body, self._intersection(), keep)
-        order = self.several(self.order) if self.take("ORDER BY") else []
+        if self.take("DISTRIBUTE BY"):  # there is one partition
+            self.several(self.expression)
+        order = self.several(self.order) if self.take("ORDER BY", "SORT BY", "CLUSTER BY") else []
         limit = self.expression() if not self.take("LIMIT ALL") and self.take("LIMIT") else None
         offset = self.expression() if self.take("OFFSET") else None
         return tree.Sorted(body, order, limit, offset) if order or limit or offset else body
@@ -63,7 +67,10 @@ class Parser(ExpressionParser):
             self._groups(select)
         if self.take("HAVING"):
             select.having = self.expression()
-        self.define_windows(dict(self.several(self._named_window)) if self.take("WINDOW") else {})
+        windows = dict(self.several(self._named_window)) if self.take("WINDOW") else {}
+        if self.take("QUALIFY"):
+            select.qualify = self.expression()
+        self.define_windows(windows)
         self.windows = outer_windows
         return select
 
@@ -83,33 +90,85 @@ class Parser(ExpressionParser):
             )
 
     def _groups(self, select: tree.Select) -> None:
-        select.grouping = self.take("ALL", "ROLLUP", "CUBE")
-        if select.grouping:
-            select.groups = [] if select.grouping == "ALL" else self.bracketed(self.expression)
-        else:
-            select.groups = self.several(self.expression)
-            select.grouping = self.take("WITH ROLLUP", "WITH CUBE")[5:]
+        select.groups, select.groups_by_all = [], bool(self.take("ALL"))
+        if select.groups_by_all:
+            return
+        start, parts = self.at, self.several(self._grouping)
+        select.groups = [node for sets in parts for nodes in sets for node in nodes]
+        if kind := self.take("WITH ROLLUP", "WITH CUBE"):
+            select.sets = tree.grouping_sets(kind[5:], select.groups)
+        elif self.key() == "GROUPING":
+            select.sets = self._grouping()
+        elif any(len(sets) > 1 for sets in parts) or self.key(start - self.at) == "GROUPING":
+            select.sets = [sum(chosen, []) for chosen in itertools.product(*parts)]
+
+    def _grouping(self) -> list[list[Node]]:
+        """Reads one item of GROUP BY, as the sets that it stands for."""
+        if self.take("GROUPING SETS"):
+            return [nodes for sets in self.bracketed(self._grouping) for nodes in sets]
+        if self.key(1) == "(" and (kind := self.take("ROLLUP", "CUBE")):
+            sets = tree.grouping_sets(kind, self.bracketed(self.expression))
+            return [[node for part in parts for node in fields(part)] for parts in sets]
+        return [[] if self.take("( )") else fields(self.expression())]
 
     def _from(self) -> Query:
         source = self._joined()
         while self.take(","):
-            source = tree.Join(source, self._joined(), "INNER")
+            source = (
+                self._join(source, "INNER")
+                if self.key() == "LATERAL"
+                else tree.Join(source, self._joined(), "INNER")
+            )
         while self.take("LATERAL VIEW"):
             outer = "_outer" if self.take("OUTER") else ""
             generator = tree.Call(self.name().lower() + outer, self.bracketed(self.expression))
             name = None if self.key() == "AS" else self.name()
-            source = tree.Lateral(source, generator, name, self.several(self.name) if self.take("AS") else [])
+            source = tree.Lateral(
+                source, generator, name, self.several(self.name) if self.take("AS") or self.at_alias() else []
+            )
         return source
 
     def _joined(self) -> Query:
         source = self._table()
-        while phrase := self.take(*_JOINS):
-            source = tree.Join(source, self._table(), _JOINS[phrase])
-            if self.take("ON"):
-                source.condition = self.expression()
-            elif self.take("USING"):
-                source.using = self.bracketed(self.name)
-        return source
+        while True:
+            natural = self.take("NATURAL")
+            if phrase := self.expect(*_JOINS) if natural else self.take(*_JOINS):
+                source = self._join(source, _JOINS[phrase], bool(natural))
+            elif self.key() in ("PIVOT", "UNPIVOT"):
+                source = self._aliased(self._pivot(source) if self.take("PIVOT") else self._unpivot(source))
+            else:
+                return source
+
+    def _join(self, left: Query, kind: str, natural: bool = False) -> Query:
+        lateral = bool(self.take("LATERAL"))
+        join = tree.Join(left, self._table(), kind, natural=natural, lateral=lateral)
+        if self.take("ON"):
+            join.condition = self.expression()
+        elif self.take("USING"):
+            join.using = self.bracketed(self.name)
+        return join
+
+    def _pivot(self, source: Query) -> Query:
+        self.expect("(")
+        items = self.several(self.item)
+        self.expect("FOR")
+        key = tree.Name([self.name()])
+        self.expect("IN")
+        pivot = tree.Pivot(source, items, key, self.bracketed(self.item))
+        self.expect(")")
+        return pivot
+
+    def _unpivot(self, source: Query) -> Query:
+        keep_nulls = "INCLUDE" in self.expect(
+            "UNPIVOT INCLUDE NULLS (", "UNPIVOT EXCLUDE NULLS (", "UNPIVOT ("
+        )
+        values = self.name()
+        self.expect("FOR")
+        names = self.name()
+        self.expect("IN")
+        unpivot = tree.Unpivot(source, [names, values], self.bracketed(self.item), keep_nulls)
+        self.expect(")")
+        return unpivot
 
     def _table(self) -> Query:
         source: Query
@@ -122,6 +181,9 @@ class Parser(ExpressionParser):
             source = tree.Lateral(None, tree.Call(self.name().lower(), self.bracketed(self.expression)))
         else:
             source = tree.Table(self.several(self.name, "."))
+        return self._aliased(source)
+
+    def _aliased(self, source: Query) -> Query:
         name = self.alias()
         if name is None:
             return source
@@ -129,4 +191,4 @@ class Parser(ExpressionParser):
 
     def _row(self) -> list[Node]:
         node = self.expression()
-        return node.args if isinstance(node, tree.Call) and node.name == "struct" else [node]
+        return node.args if isinstance(node, tree.Call) and node.name == "struct" else fields(node)

@@ -13,7 +13,7 @@ from sluice.pyspark._errors import refusal, unparsable
 T = TypeVar("T")
 
 _TOKEN = re.compile(
-    r"""(?P<blank>\s+|--[^\n]*|/\*.*?\*/)
+    r"""(?P<blank>\s+|--[^\n]*|/\*(?:/\*(?:(?!\*/).)*\*/|(?!/\*|\*/).)*\*/)
     |(?P<raw>[rR](?:'[^']*'|"[^"]*"))
     |(?P<string>'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.|"")*")
     |(?P<name>`(?:[^`]|``)*`)

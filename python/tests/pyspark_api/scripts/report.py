@@ -1,4 +1,4 @@
-"""A script that knows nothing of sluice. report.txt is what it prints on Spark."""
+"""Filters a Python source, joins a CSV file, ranks in a window and writes partitioned Parquet."""
 
 import sys
 from pathlib import Path
@@ -27,6 +27,9 @@ class Orders(DataSource):
 
 
 class OrdersReader(DataSourceReader):
+    def pruneColumns(self, schema):  # Spark never calls this
+        (folder / "needed").write_text(schema.simpleString())
+
     def read(self, partition):
         from decimal import Decimal
 

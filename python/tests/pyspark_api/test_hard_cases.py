@@ -1,0 +1,24 @@
+"""The hard cases, against what real Spark answered. See record.py."""
+
+import cases
+import hard
+from pyspark.errors import PySparkException
+from test_answers import same
+
+
+def test_none_differs_and_few_are_refused(spark):
+    answers, names = cases.load(hard.RECORDED), hard.prepare(spark)
+    different, refused = [], []
+    for case in hard.cases():
+        try:
+            got = hard.outcome(case, names)
+        except PySparkException as error:
+            if answers[case] != cases.RAISES:
+                (refused if "sluice.pyspark doesn't support" in str(error) else different).append(
+                    (case, error)
+                )
+        else:
+            if not same(got, answers[case]):
+                different.append((case, got, answers[case]))
+    assert different == []
+    assert len(refused) < 0.04 * len(answers), refused
