@@ -8,7 +8,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/sluice/sluice/internal/engine/coltype"
 	"github.com/sluice/sluice/internal/engine/duck"
 	"github.com/sluice/sluice/internal/engine/filter"
 	"github.com/sluice/sluice/internal/engine/keys"
@@ -16,6 +15,7 @@ import (
 	"github.com/sluice/sluice/internal/engine/syntax"
 	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/sql/quote"
+	"github.com/sluice/sluice/internal/values/reshape"
 	"github.com/sluice/sluice/source"
 )
 
@@ -63,7 +63,7 @@ func (ref *reference) isReadByDuckDB() bool {
 
 // lend returns a query that reads the table through sluice's table function.
 func (ref *reference) lend(hidden []syntax.Shown) string {
-	fields := coltype.MapLeaves(append([]arrow.Field{{Type: arrow.Null, Nullable: true}}, ref.allColumns()...), forDuckDB)
+	fields := reshape.MapLeaves(append([]arrow.Field{{Type: arrow.Null, Nullable: true}}, ref.allColumns()...), forDuckDB)
 	for i := range fields {
 		fields[i].Name = physical.Label(ref.number, i)
 	}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/sluice/sluice/internal/engine/coltype"
 	"github.com/sluice/sluice/internal/engine/duck"
 	"github.com/sluice/sluice/internal/sql/quote"
+	"github.com/sluice/sluice/internal/values/reshape"
 )
 
 // A Shape may compute other columns from a query's, which it calls #1, #2 and so on. It returns
@@ -125,7 +125,7 @@ func (result *Result) describe(zone string) (err error) {
 }
 
 func inZone(schema *arrow.Schema, zone string) *arrow.Schema {
-	fields := coltype.MapLeaves(schema.Fields(), func(f arrow.Field) arrow.Field {
+	fields := reshape.MapLeaves(schema.Fields(), func(f arrow.Field) arrow.Field {
 		if t, ok := f.Type.(*arrow.TimestampType); ok && t.TimeZone != "" {
 			f.Type = &arrow.TimestampType{Unit: t.Unit, TimeZone: zone}
 		}

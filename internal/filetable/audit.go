@@ -49,15 +49,14 @@ func (t *table) checkValuesShown(ctx context.Context, strict source.Options) err
 			return err
 		}
 	}
-	asText := slices.Clone(fields)
+	asText := reshape.MapLeaves(fields, func(leaf arrow.Field) arrow.Field {
+		if id := leaf.Type.ID(); id == arrow.DECIMAL128 || id == arrow.TIMESTAMP || id == arrow.FLOAT32 {
+			leaf.Type = arrow.BinaryTypes.String
+		}
+		return leaf
+	})
 	var rounding, own []arrow.Field
 	for i, f := range fields {
-		asText[i].Type = format.MapLeaves(f.Type, func(leaf arrow.DataType) arrow.DataType {
-			if id := leaf.ID(); id == arrow.DECIMAL128 || id == arrow.TIMESTAMP || id == arrow.FLOAT32 {
-				return arrow.BinaryTypes.String
-			}
-			return leaf
-		})
 		if !arrow.TypeEqual(asText[i].Type, f.Type) {
 			rounding, own = append(rounding, asText[i]), append(own, f)
 		}

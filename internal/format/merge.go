@@ -133,25 +133,6 @@ func Digits(t arrow.DataType) (whole, scale int32) {
 	return map[arrow.Type]int32{arrow.INT8: 3, arrow.INT16: 5, arrow.INT32: 10, arrow.INT64: 19}[t.ID()], 0
 }
 
-// MapLeaves returns t with change applied to each type in it that isn't nested.
-func MapLeaves(t arrow.DataType, change func(arrow.DataType) arrow.DataType) arrow.DataType {
-	switch t := t.(type) {
-	case *arrow.StructType:
-		fields := t.Fields()
-		for i := range fields {
-			fields[i].Type = MapLeaves(fields[i].Type, change)
-		}
-		return arrow.StructOf(fields...)
-	case *arrow.MapType:
-		return arrow.MapOf(MapLeaves(t.KeyType(), change), MapLeaves(t.ItemType(), change))
-	case *arrow.ListType:
-		element := t.ElemField()
-		element.Type = MapLeaves(element.Type, change)
-		return arrow.ListOfField(element)
-	}
-	return change(t)
-}
-
 // Lacking names a column or a struct field, at any depth, that found has and fields lack, or returns "".
 func Lacking(fields, found []arrow.Field) string {
 	for _, f := range found {

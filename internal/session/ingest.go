@@ -18,6 +18,7 @@ import (
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/values/reshape"
 	"github.com/sluice/sluice/source"
 )
 
@@ -106,7 +107,7 @@ func (st *statement) lend(rows array.RecordReader) (string, error) {
 // checkTypes refuses the types that DuckDB would, but without naming the column.
 func checkTypes(schema *arrow.Schema) (err error) {
 	for _, column := range schema.Fields() {
-		coltype.MapLeaves([]arrow.Field{column}, func(f arrow.Field) arrow.Field {
+		reshape.MapLeaves([]arrow.Field{column}, func(f arrow.Field) arrow.Field {
 			if id := f.Type.ID(); id == arrow.FLOAT16 || id == arrow.DECIMAL256 {
 				err = fmt.Errorf("column %s has the type %s, which the engine can't read: cast it to float32, decimal128 or string first", column.Name, f.Type)
 			}

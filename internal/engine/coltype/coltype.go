@@ -16,28 +16,6 @@ import (
 	"github.com/sluice/sluice/source"
 )
 
-// MapLeaves changes the fields that aren't structs, lists or maps, at every depth.
-func MapLeaves(fields []arrow.Field, change func(arrow.Field) arrow.Field) []arrow.Field {
-	changed := make([]arrow.Field, len(fields))
-	for i, f := range fields {
-		switch t := f.Type.(type) {
-		case *arrow.StructType:
-			f.Type = arrow.StructOf(MapLeaves(t.Fields(), change)...)
-		case *arrow.MapType:
-			entry := MapLeaves([]arrow.Field{t.KeyField(), t.ItemField()}, change)
-			f.Type = arrow.MapOfFields(entry[0], entry[1])
-		case *arrow.ListType:
-			f.Type = arrow.ListOfField(MapLeaves(t.Fields(), change)[0])
-		case *arrow.FixedSizeListType:
-			f.Type = arrow.FixedSizeListOfField(t.Len(), MapLeaves(t.Fields(), change)[0])
-		default:
-			f = change(f)
-		}
-		changed[i] = f
-	}
-	return changed
-}
-
 // StoredSchema maps a query's columns to Spark's types, which are all that a table holds. DuckDB's
 // own writers would store a sum, which is a HUGEINT, as a rounded DOUBLE.
 func StoredSchema(columns []duck.Column, schema *arrow.Schema) (*arrow.Schema, error) {

@@ -186,3 +186,25 @@ func typeName(t arrow.DataType) string {
 	}
 	return fmt.Sprintf("%s (Arrow %s)", spark, t)
 }
+
+// MapLeaves changes the fields that aren't structs, lists or maps, at every depth.
+func MapLeaves(fields []arrow.Field, change func(arrow.Field) arrow.Field) []arrow.Field {
+	changed := make([]arrow.Field, len(fields))
+	for i, f := range fields {
+		switch t := f.Type.(type) {
+		case *arrow.StructType:
+			f.Type = arrow.StructOf(MapLeaves(t.Fields(), change)...)
+		case *arrow.MapType:
+			entry := MapLeaves([]arrow.Field{t.KeyField(), t.ItemField()}, change)
+			f.Type = arrow.MapOfFields(entry[0], entry[1])
+		case *arrow.ListType:
+			f.Type = arrow.ListOfField(MapLeaves(t.Fields(), change)[0])
+		case *arrow.FixedSizeListType:
+			f.Type = arrow.FixedSizeListOfField(t.Len(), MapLeaves(t.Fields(), change)[0])
+		default:
+			f = change(f)
+		}
+		changed[i] = f
+	}
+	return changed
+}

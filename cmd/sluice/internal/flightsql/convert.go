@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/compute"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/sluice/sluice/internal/engine/coltype"
 	"github.com/sluice/sluice/internal/values/javatime"
+	"github.com/sluice/sluice/internal/values/reshape"
 )
 
 // schemaWithoutEnums has an ENUM sent as text. Given a dictionary, Arrow's JDBC driver shows the indices
@@ -32,7 +32,7 @@ func withoutEnum(t arrow.DataType) arrow.DataType {
 
 // mapLeaves changes the types that aren't nested, at every depth.
 func mapLeaves(fields []arrow.Field, change func(arrow.DataType) arrow.DataType) []arrow.Field {
-	return coltype.MapLeaves(fields, func(f arrow.Field) arrow.Field {
+	return reshape.MapLeaves(fields, func(f arrow.Field) arrow.Field {
 		if t, ok := f.Type.(arrow.UnionType); ok {
 			f.Type = arrow.UnionOf(t.Mode(), mapLeaves(t.Fields(), change), t.TypeCodes())
 		} else {
