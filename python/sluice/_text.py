@@ -52,6 +52,7 @@ def _float(number: float, single: bool) -> str:
     if not math.isfinite(number):
         return {math.inf: "Infinity", -math.inf: "-Infinity"}.get(number, "NaN")
     digits = _shortest_single(number) if single else repr(number)
+    digits = digits.replace("5e-324", "4.9e-324")  # Java takes the nearest number of two digits
     if number == 0 or 1e-3 <= abs(number) < 1e7:
         return repr(float(digits))
     mantissa, exponent = f"{Decimal(digits):E}".split("E")

@@ -1,76 +1,13 @@
 package sparkfunc
 
 import (
-	"errors"
 	"fmt"
 	"math"
-	"math/big"
 	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/internal/values/valuetext"
 )
-
-const mostPlaces = 400 // more than any double has
-
-func exact(text string) (*big.Rat, error) {
-	if len(text) < mostPlaces {
-		if n, ok := new(big.Rat).SetString(text); ok {
-			return n, nil
-		}
-	}
-	return nil, fmt.Errorf("%q is no number", text)
-}
-
-// calculate is for decimals whose result needs more than 38 digits before it is rounded.
-func calculate(operator, left, right string, scale int) ([]byte, error) {
-	a, errA := exact(left)
-	b, errB := exact(right)
-	if err := errors.Join(errA, errB); err != nil {
-		return nil, err
-	}
-	switch {
-	case operator == "+":
-		a.Add(a, b)
-	case operator == "-":
-		a.Sub(a, b)
-	case operator == "*":
-		a.Mul(a, b)
-	case b.Sign() == 0:
-		return nil, nil
-	case operator == "%":
-		quotient := new(big.Rat).Quo(a, b)
-		a.Sub(a, b.Mul(b, quotient.SetInt(new(big.Int).Quo(quotient.Num(), quotient.Denom()))))
-	default:
-		a.Quo(a, b)
-	}
-	return []byte(a.FloatString(min(scale, mostPlaces))), nil
-}
-
-// round takes the name of Spark's function as its mode: round, bround, floor or ceil.
-func round(text string, places int, mode string) ([]byte, error) {
-	n, err := exact(text)
-	if err != nil {
-		return nil, err
-	}
-	places = max(min(places, mostPlaces), -mostPlaces)
-	unit, _ := new(big.Rat).SetString("1e" + strconv.Itoa(-places))
-	n.Quo(n, unit)
-	whole, rest := new(big.Int).DivMod(n.Num(), n.Denom(), new(big.Int))
-	var up bool
-	switch half := rest.Lsh(rest, 1).Cmp(n.Denom()); mode {
-	case "ceil":
-		up = rest.Sign() > 0
-	case "round":
-		up = half > 0 || half == 0 && n.Sign() > 0
-	case "bround":
-		up = half > 0 || half == 0 && whole.Bit(0) == 1
-	}
-	if up {
-		whole.Add(whole, big.NewInt(1))
-	}
-	return []byte(n.Mul(n.SetInt(whole), unit).FloatString(max(places, 0))), nil
-}
 
 func spellFloat(text string, bits int) []byte {
 	n, err := strconv.ParseFloat(text, bits)
@@ -119,11 +56,11 @@ func format(specifier, text string) ([]byte, error) {
 	parts := append(strings.Split(specifier, ":"), "", "", "")
 	flags, width, places, letter := parts[0], min(integer(parts[1]), mostPlaces), min(integer(parts[2]), mostPlaces), parts[3]
 	digits, negative := strings.CutPrefix(text, "-")
-	n, err := exact(digits)
+	n, err := parseDecimal(digits)
 	if err != nil {
-		return nil, refusal("NaN or infinity in format_string")
+		return nil, err
 	}
-	if digits = n.FloatString(places); letter == "e" {
+	if digits = n.rounded(places, "round"); letter == "e" {
 		digits = scientific(n, places)
 	}
 	if strings.Contains(flags, ",") {
@@ -144,13 +81,13 @@ func format(specifier, text string) ([]byte, error) {
 	return []byte(sign + digits), nil
 }
 
-func scientific(n *big.Rat, places int) string {
-	approximate, _ := n.Float64()
-	mantissa, power, _ := strings.Cut(strconv.FormatFloat(approximate, 'e', -1, 64), "e")
-	n.SetString(mantissa)
-	exponent := integer(power)
-	if mantissa = n.FloatString(places); strings.HasPrefix(mantissa, "10") {
-		mantissa, exponent = n.SetInt64(1).FloatString(places), exponent+1
+func scientific(n decimal, places int) string {
+	if n.digits.Sign() == 0 {
+		return n.rounded(places, "round") + "e+00"
 	}
-	return fmt.Sprintf("%se%+03d", mantissa, exponent)
+	mantissa := decimal{n.digits, len(n.digits.String()) - 1}
+	if strings.HasPrefix(mantissa.rounded(places, "round"), "10") {
+		mantissa.scale++
+	}
+	return fmt.Sprintf("%se%+03d", mantissa.rounded(places, "round"), mantissa.scale-n.scale)
 }

@@ -65,7 +65,9 @@ func changeCase(title bool, text string) []byte {
 	}
 	words := strings.Split(text, " ")
 	for i, word := range words {
-		if letters := []rune(word); len(letters) > 0 {
+		if letters := []rune(word); len(letters) == len(word) && word != "" { // ASCII
+			words[i] = strings.ToUpper(word[:1]) + strings.ToLower(word[1:])
+		} else if word != "" {
 			first, lower := string(letters[0]), cases.Lower(language.Und)
 			words[i] = cases.Title(language.Und).String(first) + lower.String(word)[len(lower.String(first)):]
 		}

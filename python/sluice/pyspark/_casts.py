@@ -18,6 +18,7 @@ from sluice.pyspark._values import (
     each,
     field,
     fill,
+    in_go,
     interval_units,
     let,
     literal,
@@ -138,9 +139,11 @@ def _number(sql: str, source: t.DataType, target: t.DataType, plain: str) -> str
         if target == types.LONG and source in (FLOAT, DOUBLE):  # Java takes 2^63 for the greatest long
             whole = f"{plain}(trunc(@0) AS BIGINT)"
             return fill(f"CASE WHEN @0 = 9223372036854775808e0 THEN {2**63 - 1} ELSE {whole} END", sql)
+        if isinstance(source, t.DecimalType) and source.precision > 18 and target != types.LONG:
+            sql = _number(sql, source, DOUBLE, plain)  # as Spark does, so 0.99999999999999999999 is 1
         sql = f"trunc({sql})"
     elif source in (FLOAT, DOUBLE) and isinstance(target, t.DecimalType):  # Spark rounds the shortest digits
-        digits = f"TRY_CAST(CAST(CAST(@0 AS DOUBLE) AS VARCHAR) AS {held})"
+        digits = _decimal("CAST(CAST(@0 AS DOUBLE) AS VARCHAR)", target)
         message = f"%s cannot be represented as {held}."
         checked = raising("@1 IS NULL AND isfinite(@0)", "NUMERIC_VALUE_OUT_OF_RANGE", message, "@1", "@0")
         return let(lambda x: fill(checked if plain == "CAST" else "@1", x, fill(digits, x)), sql)
@@ -159,6 +162,13 @@ def _number(sql: str, source: t.DataType, target: t.DataType, plain: str) -> str
     return f"{plain}({sql} AS {held})"
 
 
+def _decimal(number: str, target: t.DecimalType) -> str:
+    """Gives NULL for a number that doesn't fit. The engine rejects some that do, if they have an exponent."""
+    rounded = in_go("round", "@0", target.scale, "'round'")
+    digits = f"CASE WHEN contains(lower(@0), 'e') THEN {rounded} ELSE @0 END"
+    return fill(f"TRY_CAST({digits} AS {types.engine_type(target)})", number)
+
+
 def _from_text(words: str, target: t.DataType, tolerant: bool) -> str:
     held = types.engine_type(target)
 
@@ -174,7 +184,7 @@ def _from_text(words: str, target: t.DataType, tolerant: bool) -> str:
         hexadecimal = f"regexp_matches({words}, '0[xX].*[pP]')"
         result = refusing(hexadecimal, "a hexadecimal fraction", f"TRY_CAST({found} AS {held})")
     elif isinstance(target, t.DecimalType):
-        result = f"TRY_CAST({part(_NUMBER)} AS {held})"
+        result = _decimal(part(_NUMBER), target)
     elif target == BOOLEAN:
         word = f"lower({part('[A-Za-z01]+')})"
         result = fill(

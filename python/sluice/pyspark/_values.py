@@ -73,6 +73,7 @@ def literal(constant: Any, kind: t.DataType | None = None) -> Value:
             sql, name = f"unhex('{constant.hex()}')", f"X'{constant.hex().upper()}'"
         case t.DecimalType():
             sql = f"CAST('{constant:f}' AS {held})"
+            name = str(Decimal(f"{constant or abs(constant):f}"))
         case t.FloatType() | t.DoubleType():
             name = text(pa.scalar(constant, types.arrow_type(kind)))
         case t.DateType():

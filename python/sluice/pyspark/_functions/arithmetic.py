@@ -25,7 +25,10 @@ from sluice.pyspark._types import (
 )
 from sluice.pyspark._values import MICROS, Value, decimal_literal, field, fill, in_go, let, raising
 
-_PAIRS = "i, i2 | l, i | y, y | d, d2 | f, f | f, i | m, m2 | m, i | m, 2 | m, 0.5 | m, d | num, n | i, NULL"
+_PAIRS = (
+    "i, i2 | l, i | y, y | d, d2 | f, f | f, i | m, m2 | m, i | m, 2 | m, 0.5 | m, d | num, n | i, NULL"
+    " | l::DECIMAL(38,0), (m2 / 7)::DECIMAL(38,22) | m::DECIMAL(38,18), (m2 / 7)::DECIMAL(38,18)"
+)
 _SHIFTS = (
     " | dt, n | dt, iv | dt, INTERVAL 2 DAY | dt, INTERVAL 1 YEAR"
     " | ts, iv | ts, INTERVAL 1 MONTH | ntz, iv | day, iv"
@@ -62,9 +65,15 @@ def _decimal(symbol: str, a: Value, b: Value) -> Value:
     kind = types.bounded(whole + scale, scale)
     # The engine keeps a result of small operands within 18 digits.
     left = f"CAST({a} AS DECIMAL(38,{scale_a}))" if whole + scale > 18 else a.sql
-    fits = kind.scale == scale and (symbol != "%" or max(whole_a, whole_b) + scale <= 38)
-    sql = f"({left} {symbol} {b})" if fits else _exactly(symbol, a, b, kind.scale)
-    return Value(f"CAST({sql} AS {types.engine_type(kind)})", kind, a.nullable or b.nullable)
+    held = types.engine_type(kind)
+    if kind.scale == scale and (symbol != "%" or max(whole_a, whole_b) + scale <= 38):
+        return Value(f"CAST({left} {symbol} {b} AS {held})", kind, a.nullable or b.nullable)
+    sql = f"CAST({_exactly(symbol, Value('@0', a.type), Value('@1', b.type), kind.scale)} AS {held})"
+    if symbol != "*" and scale < 37:  # most values are small enough for the engine, which is quicker
+        x, y = (f"CAST(@{i} AS DECIMAL(38,{scale}))" for i in (0, 1))
+        small = f"abs(@0) < 1e{37 - scale} AND abs(@1) < 1e{37 - scale}"
+        sql = f"CASE WHEN {small} THEN CAST({x} {symbol} {y} AS {held}) ELSE {sql} END"
+    return result(sql, kind, a, b)
 
 
 def _exactly(symbol: str, a: Value, b: Value, scale: int) -> str:
@@ -227,7 +236,7 @@ def _scaled(symbol: str, span: Value, by: Value) -> Value:
     if isinstance(by.type, t.DecimalType):
         sql = _exactly(symbol, span, by, 0)
     elif by.type in BITS:
-        sql = half_up(span.sql, by.sql) if symbol == "/" else f"CAST({span} AS BIGINT) * {by}"
+        sql = half_up(span.sql, cast(by, LONG).sql) if symbol == "/" else f"CAST({span} AS BIGINT) * {by}"
     elif isinstance(by.type, t.NumericType):
         sql = f"round({span} {symbol} {cast(by, DOUBLE)})"
     else:
@@ -260,7 +269,10 @@ def _quotient(a: Value, b: Value) -> Value:
 
 
 @function(
-    "/", "any, any", _PAIRS + " | iv, n | iv, m | iv, n / 3 | CAST(l AS DECIMAL(38,18)), m2", label=_INFIX
+    "/",
+    "any, any",
+    _PAIRS + " | iv, n | iv, i | iv, m | iv, n / 3 | CAST(l AS DECIMAL(38,18)), m2",
+    label=_INFIX,
 )
 def divide(a: Value, b: Value) -> Value:
     if not isinstance(a.type, INTERVALS):
