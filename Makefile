@@ -22,7 +22,7 @@ SAIL_ENV := .venv-sail
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: build demo test test-go test-portable test-cgocheck test-arm64 test-python test-queries lint lint-go lint-python \
+.PHONY: build demo test test-go test-portable test-cgocheck test-arm64 test-python test-queries fuzz-json lint lint-go lint-python \
 	format dist bench screenshot clean
 
 include spark/spark.mk
@@ -94,6 +94,13 @@ SEED ?= 1
 QUERIES ?= 200000
 test-queries: $(TEST_ENV)/ready
 	$(GO_TEST) -timeout 0 -v ./internal/engine/querytest -seed $(SEED) -queries $(QUERIES) -python-share 1 -other-share 15 -pushdown-share 80
+
+# With go test -fuzz alone, most of the time would go to the coverage of libraries and to shrinking inputs.
+FUZZ_TIME ?= 10m
+fuzz-json:
+	go test -c -gcflags='./internal/format/...=-d=libfuzzer' -o bin/fuzz-json ./internal/format/json
+	cd internal/format/json && $(CURDIR)/bin/fuzz-json -test.run '^$$' -test.fuzz Reader -test.fuzztime $(FUZZ_TIME) \
+		-test.fuzzminimizetime 5x -test.fuzzcachedir $(CURDIR)/bin/fuzz-corpus
 
 # Package convert has the tests of package kernel's answers. Without qemu-user they are skipped, except in CI.
 ARM64_GO := CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go

@@ -143,10 +143,13 @@ type Progress struct {
 	Rows int64
 	// Fraction is how much of the scans under way is done, from 0 to 1, or negative if unknown.
 	Fraction float64
+	// Fetched and Sent count the bytes of files in buckets and on web servers, detection's included.
+	Fetched, Sent int64
 }
 
 // Progress may be called from any goroutine while a statement runs.
 func (s *Session) Progress() Progress {
 	rows, fraction := s.inner.Progress()
-	return Progress{rows, fraction}
+	fetched, sent := s.inner.Transferred()
+	return Progress{rows, fraction, fetched, sent}
 }

@@ -125,7 +125,7 @@ func (f *sqlFlags) run(ctx context.Context, g *globals, args []string) error {
 		return runAll()
 	}
 
-	file, err := render.Create(ctx, f.output, nil)
+	file, err := render.Create(runner.Upload.Counting(ctx), f.output, nil)
 	if err != nil {
 		return err
 	}
@@ -138,7 +138,7 @@ func (f *sqlFlags) run(ctx context.Context, g *globals, args []string) error {
 	if runner.Results == 0 {
 		return fmt.Errorf("the statements ran, but none gave a result to write to %s", f.output)
 	}
-	return file.Commit()
+	return runner.Finish(file.Commit)
 }
 
 // chooseFormat returns "" when the runner is free to choose.

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -51,11 +52,15 @@ func (s *Source) OpenForQuery(ctx context.Context, req source.Request, q scan.Qu
 	t.reads = func() []source.Table { return []source.Table{t} }
 	t.stores = &store.Set{TempDirectory: t.req.Settings.Get(store.TempOption)}
 	t.list = sync.OnceValues(func() (*listing.Listing, error) { return t.search(context.WithoutCancel(ctx), listing.Search{}) })
+	if err := t.declareFromFirst(ctx); err != nil {
+		_ = t.stores.Close() // it was only read
+		return nil, err
+	}
 	var err error
 	// A statement that only appends has no need of a listing, and in a bucket one may need only a part.
 	if t.summary = summaryOf(ctx, t.req); t.summary != nil {
-		t.keys = listing.ColumnsOf(req.Schema, t.summary.Keys)
-	} else if req.Schema != nil && isRemote(t.req) {
+		t.keys = listing.ColumnsOf(t.req.Schema, t.summary.Keys)
+	} else if t.req.Schema != nil && isRemote(t.req) {
 		err = t.glance(ctx)
 	} else {
 		err = t.listNow(ctx)
@@ -70,26 +75,6 @@ func (s *Source) OpenForQuery(ctx context.Context, req source.Request, q scan.Qu
 		return nil, err
 	}
 	return t.readable(), nil
-}
-
-func isRemote(req source.Request) bool {
-	paths, _ := listing.Paths(req.Options)
-	return slices.ContainsFunc(paths, store.IsRemote)
-}
-
-// glance finds the keys from the first folder that has files. If there are more folders, each scan lists
-// those that its filters leave.
-func (t *table) glance(ctx context.Context) error {
-	first, err := t.search(ctx, listing.Search{First: true})
-	if err != nil && !errors.Is(err, listing.ErrMissing) {
-		return err
-	}
-	if t.keys = first.Columns; first.CutShort {
-		t.first = first
-	} else {
-		t.list = func() (*listing.Listing, error) { return first, err }
-	}
-	return nil
 }
 
 func (t *table) openFormat(ctx context.Context, q scan.Query) (err error) {
@@ -173,7 +158,9 @@ func (rejects) IsDiagnostic() {}
 
 // Open leaves out the keys and _file, which a list of records has no use for.
 func (r rejects) Open(ctx context.Context, req source.Request) (source.Table, error) {
-	req.Schema = nil
+	req.Schema, req.Options = nil, maps.Clone(req.Options)
+	// Its own columns aren't those of the files, so they can't be declared.
+	maps.DeleteFunc(req.Options, func(key, _ string) bool { return strings.EqualFold(key, "columnsFrom") })
 	opened, err := r.files.Open(ctx, req)
 	if t, ok := opened.(*table); ok {
 		t.schema, t.constants, t.listed().Columns = arrow.NewSchema(t.format.Fields(), nil), nil, nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -33,6 +34,8 @@ type table struct {
 	// first, unless it is nil, has the files of the first folder, and list is then seldom needed. See glance.
 	first  *listing.Listing
 	stores *store.Set
+	// firstOptions are the options that were detected by declareFromFirst.
+	firstOptions source.Options
 	// keys are the columns that folders give.
 	keys   []arrow.Field
 	format format.Table
@@ -184,7 +187,12 @@ func Stating(t source.Table, keys []string) *arrow.Schema {
 	return files.schema
 }
 
-func (t *table) DetectedOptions() source.Options { return scan.DetectedOptions(t.format) }
+func (t *table) DetectedOptions() source.Options {
+	if t.firstOptions != nil {
+		return maps.Clone(t.firstOptions)
+	}
+	return scan.DetectedOptions(t.format)
+}
 
 func (t *table) Confirmer() func(context.Context) bool {
 	if presumer, ok := t.format.(scan.Presumer); ok {

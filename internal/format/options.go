@@ -16,7 +16,7 @@ import (
 
 // TableOptions are the options that a file table reads for every format.
 var TableOptions = append([]string{
-	"path", "paths", "basePath", "pathGlobFilter", "recursiveFileLookup", "modifiedBefore", "modifiedAfter",
+	"path", "paths", "basePath", "pathGlobFilter", "recursiveFileLookup", "modifiedBefore", "modifiedAfter", "columnsFrom",
 	"timeZone", "maxRecordsPerFile", "partitionOverwriteMode", "ignoreChanges", "maxUnpackedSize",
 }, store.RemoteOptions...)
 

@@ -18,6 +18,7 @@ import (
 	"github.com/sluice/sluice/internal/session/registry"
 	"github.com/sluice/sluice/internal/settings"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/source"
 )
 
@@ -34,6 +35,8 @@ type Session struct {
 	config Limits
 	zone   atomic.Pointer[time.Location]
 	run    atomic.Pointer[engine.Run] // for Progress
+	// transfer is that of the running statement.
+	transfer atomic.Pointer[store.Transfer]
 
 	// busy is full from a statement's start until its result is closed, and guards the fields below.
 	busy      chan struct{}
@@ -101,6 +104,15 @@ func (s *Session) Progress() (rows int64, share float64) {
 		return run.Progress()
 	}
 	return 0, -1
+}
+
+// Transferred is how many bytes the running statement has fetched from buckets and web servers, and sent to
+// them. Any goroutine may call it.
+func (s *Session) Transferred() (fetched, sent int64) {
+	if t := s.transfer.Load(); t != nil {
+		return t.Fetched.Load(), t.Sent.Load()
+	}
+	return 0, 0
 }
 
 func (s *Session) connection() (*duck.Conn, error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/session/listing"
 	"github.com/sluice/sluice/internal/settings"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/source"
 )
 
@@ -82,11 +83,14 @@ func (s *Session) begin(ctx context.Context, args []any) (*statement, error) {
 	}
 	st := &statement{Session: s, params: params, settings: s.currentSettings(), log: s.engine.redactor.Writer(s.config.Log)}
 	st.forget()
-	ctx, cancel := context.WithCancelCause(ctx)
+	transfer := &store.Transfer{}
+	s.transfer.Store(transfer)
+	ctx, cancel := context.WithCancelCause(transfer.Counting(ctx))
 	unwatch := context.AfterFunc(s.life, func() { cancel(errSessionClosed) })
 	st.ctx, st.scope = ctx, &scope{st: st}
 	st.onEnd(func() error {
 		unwatch()
+		s.transfer.Store(nil)
 		cancel(nil)
 		_ = st.log.Flush() // a log that can't be written fails no statement
 		return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"maps"
 	"sync"
 
@@ -27,6 +28,14 @@ type Remote interface {
 
 // ErrChanged marks a file that was changed or removed after it was listed.
 var ErrChanged = errors.New("changed or removed while it was being read; run the statement again")
+
+// ErrRemoved is [ErrChanged] for a file that is gone, and is [fs.ErrNotExist] as well.
+var ErrRemoved error = removedError{}
+
+type removedError struct{}
+
+func (removedError) Error() string   { return ErrChanged.Error() }
+func (removedError) Unwrap() []error { return []error{ErrChanged, fs.ErrNotExist} }
 
 // RemoteOptions are the options with which a Remote is reached.
 var RemoteOptions = []string{

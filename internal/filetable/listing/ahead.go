@@ -3,6 +3,7 @@ package listing
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/sluice/sluice/internal/filetable/hive"
 	"github.com/sluice/sluice/internal/format"
@@ -22,14 +23,16 @@ func (v *view) listAhead(entries []entry, passed func(entry) bool) {
 	if !ok {
 		return
 	}
-	folders := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !e.Folder || passed != nil && passed(e) })
+	folders := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool {
+		return !e.Folder || v.asked[e.path] != nil || passed != nil && passed(e)
+	})
 	if len(folders) < 2 {
 		return
 	}
 	answers := make([]chan listed, len(folders))
 	for i, folder := range folders {
 		answers[i] = make(chan listed, 1)
-		v.ahead[folder.path] = answers[i]
+		v.asked[folder.path] = sync.OnceValue(func() listed { return <-answers[i] })
 	}
 	go func(ctx context.Context) {
 		turns := make(chan struct{}, store.Waiting)
@@ -46,15 +49,38 @@ func (v *view) listAhead(entries []entry, passed func(entry) bool) {
 
 // list may leave out the names that don't start with prefix.
 func (v *view) list(folder, prefix string) ([]store.Entry, error) {
-	if answer, ok := v.ahead[folder]; ok {
-		delete(v.ahead, folder)
-		got := <-answer
-		return got.entries, got.err
+	if answer := v.asked[folder]; answer != nil {
+		return answer().entries, answer().err
 	}
 	if remote, ok := v.store.(store.Remote); ok {
-		return remote.ListPrefix(v.ctx, folder, prefix)
+		entries, err := remote.ListPrefix(v.ctx, folder, prefix)
+		if prefix == "" {
+			v.asked[folder] = func() listed { return listed{entries, err} }
+		}
+		return entries, err
 	}
 	return v.store.List(v.ctx, folder)
+}
+
+// narrow drops the key=value folders that the filters rule out, given the values of those above.
+func (l *lister) narrow(entries []entry, above []hive.Value) []entry {
+	if len(l.Filters) == 0 || l.selector.Recursive {
+		return entries
+	}
+	return slices.DeleteFunc(entries, func(e entry) bool {
+		value, keyed := hive.Parse(e.Name)
+		out := e.Folder && keyed && l.rulesOut(e, append(slices.Clip(above), value))
+		l.ruledOut = l.ruledOut || out
+		return out
+	})
+}
+
+// leave notes a folder that a search for the First files doesn't list.
+func (l *lister) leave(folder entry) {
+	l.cutShort = true
+	if value, keyed := hive.Parse(folder.Name); keyed {
+		l.unlisted = append(l.unlisted, value)
+	}
 }
 
 // rulesOut reports whether the filters allow no row below a key=value folder. A value that can't be

@@ -114,7 +114,7 @@ func (a *Archive) ReadAt(p []byte, offset int64) (int, error) { return a.file.Re
 
 func (a *Archive) openMember(ctx context.Context, at string) (store.File, error) {
 	if a.members[at] == nil {
-		return nil, removedError(at)
+		return nil, fmt.Errorf("%s was %w", at, store.ErrRemoved)
 	}
 	if err := a.acquire(ctx); err != nil {
 		return nil, err

@@ -46,7 +46,7 @@ func ColumnsOf(schema *arrow.Schema, keys []string) (columns []arrow.Field) {
 }
 
 // add checks that all files lie under the same keys, and finds the keys' types.
-func (l *Listing) add(req source.Request, files []foundFile) error {
+func (l *Listing) add(req source.Request, files []foundFile, unlisted []hive.Value) error {
 	if len(files) == 0 {
 		return nil
 	}
@@ -72,6 +72,11 @@ func (l *Listing) add(req source.Request, files []foundFile) error {
 	for i, key := range l.Keys {
 		if slices.ContainsFunc(l.Keys[:i], func(k string) bool { return strings.EqualFold(k, key) }) {
 			return fmt.Errorf("%s lies in two folders with the key %s: rename one, or set recursiveFileLookup 'true'", first.Path, key)
+		}
+		for _, v := range unlisted {
+			if v.Text != nil && strings.EqualFold(v.Key, key) {
+				texts[i] = append(texts[i], *v.Text)
+			}
 		}
 		if req.Schema == nil {
 			l.Columns = append(l.Columns, arrow.Field{Name: key, Type: hive.InferType(texts[i], format.SparkDefaults(req)), Nullable: true})

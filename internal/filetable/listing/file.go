@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 
 	"github.com/sluice/sluice/internal/store"
 )
@@ -28,7 +27,7 @@ type File struct {
 }
 
 // Open opens the file for reading. It fails with [ErrReplaced] if the file is no longer the one
-// that was listed; if the file is gone, the error is [fs.ErrNotExist] as well.
+// that was listed; if the file is gone, the error is [io/fs.ErrNotExist] as well.
 func (f File) Open(ctx context.Context) (store.File, error) {
 	if f.Archive != nil {
 		return f.Archive.openMember(ctx, f.Path)
@@ -73,7 +72,7 @@ func (f File) Verify(ctx context.Context) error {
 func (f File) compare(info store.Info, err error) error {
 	switch {
 	case store.IsMissing(err):
-		return removedError(f.Path)
+		return fmt.Errorf("%s was %w", f.Path, store.ErrRemoved)
 	case err != nil:
 		return err
 	case !f.Pipe && (info.Size != f.Size || !info.ModTime.Equal(f.ModTime)):
@@ -81,8 +80,3 @@ func (f File) compare(info store.Info, err error) error {
 	}
 	return nil
 }
-
-type removedError string
-
-func (e removedError) Error() string   { return string(e) + " was " + ErrReplaced.Error() }
-func (e removedError) Unwrap() []error { return []error{ErrReplaced, fs.ErrNotExist} }

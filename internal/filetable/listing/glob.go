@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/filetable/commit"
+	"github.com/sluice/sluice/internal/filetable/hive"
 	"github.com/sluice/sluice/internal/store"
 )
 
@@ -92,14 +93,14 @@ func IsGlob(ctx context.Context, s store.Store, path string) bool {
 
 // glob returns what matches a glob below dir, sorted by path. The libraries for this can't pass over
 // hidden names unless a segment asks for them, nor bound the alternatives that braces make.
-func (v *view) glob(dir, glob string) ([]entry, error) {
+func (l *lister) glob(dir, glob string) ([]entry, error) {
 	patterns, err := expandGlob(glob)
 	if err != nil {
 		return nil, err
 	}
 	var found []entry
 	for _, pattern := range patterns {
-		if err := v.match(dir, strings.Split(pattern, "/"), &found); err != nil {
+		if err := l.match(dir, strings.Split(pattern, "/"), nil, &found); err != nil {
 			return nil, err
 		}
 	}
@@ -107,49 +108,54 @@ func (v *view) glob(dir, glob string) ([]entry, error) {
 	return slices.CompactFunc(found, func(a, b entry) bool { return a.path == b.path }), nil
 }
 
-func (v *view) match(dir string, segments []string, found *[]entry) error {
+// match is given the values of the key=value folders that the glob has passed through.
+func (l *lister) match(dir string, segments []string, values []hive.Value, found *[]entry) error {
 	segment, rest := segments[0], segments[1:]
-	var entries []entry
-	if !isGlob(segment) {
+	entries, err := l.matching(dir, segment)
+	if err == nil && segment == "**" && len(rest) > 0 {
+		err = l.match(dir, rest, values, found)
+	}
+	if entries = l.narrow(entries, values); !l.First && (len(rest) > 0 || segment == "**") {
+		l.listAhead(entries, nil)
+	}
+	for i := 0; i < len(entries) && err == nil; i++ {
+		e, below, within := entries[i], rest, values
+		if value, keyed := hive.Parse(e.Name); keyed {
+			within = append(slices.Clip(values), value)
+		}
+		if segment == "**" && e.Folder {
+			below = segments
+		}
+		switch {
+		case len(below) == 0:
+			*found = append(*found, e)
+		case !e.Folder, segment == "**" && e.Link: // a link could lead in a circle
+		case l.First && slices.ContainsFunc(*found, l.isRead):
+			l.leave(e)
+		default:
+			err = l.match(e.path, below, within, found)
+		}
+	}
+	return err
+}
+
+// isRead reports whether a match is sure to give the listing a file.
+func (l *lister) isRead(e entry) bool {
+	return !e.Folder && !IsArchive(e.Name) && !l.selector.Filters()
+}
+
+// matching returns the entries of a folder that fit one segment.
+func (v *view) matching(dir, segment string) ([]entry, error) {
+	if !isGlob(segment) && (v.asked[dir] == nil || segment == "" || segment == ".") {
 		e, ok, err := v.lookup(store.Join(dir, segment))
 		if !ok {
-			return err
+			return nil, err
 		}
-		entries = []entry{e}
-	} else {
-		all, err := v.readDir(dir, segment[:strings.IndexAny(segment, globMarks)])
-		if err != nil {
-			return err
-		}
-		entries = slices.DeleteFunc(all, func(e entry) bool {
-			name := e.Name
-			asked := name[0] == segment[0] && name != commit.ControlFolder
-			return !matches(segment, name) || IsHidden(e.Entry) && !asked
-		})
+		return []entry{e}, nil
 	}
-	if segment == "**" && len(rest) > 0 {
-		if err := v.match(dir, rest, found); err != nil {
-			return err
-		}
-	}
-	if len(rest) > 0 && isGlob(rest[0]) {
-		v.listAhead(entries, nil)
-	}
-	for _, e := range entries {
-		var err error
-		switch {
-		case segment == "**" && e.Folder:
-			if !e.Link { // a link could lead in a circle
-				err = v.match(e.path, segments, found)
-			}
-		case len(rest) == 0:
-			*found = append(*found, e)
-		case e.Folder:
-			err = v.match(e.path, rest, found)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	all, err := v.readDir(dir, segment[:max(strings.IndexAny(segment, globMarks), 0)])
+	return slices.DeleteFunc(all, func(e entry) bool {
+		asked := e.Name[0] == segment[0] && e.Name != commit.ControlFolder
+		return !matches(segment, e.Name) || IsHidden(e.Entry) && !asked
+	}), err
 }

@@ -107,7 +107,7 @@ func (s Search) list(ctx context.Context, req source.Request, underLock bool) (*
 	if len(l.passed) > 0 {
 		req.Warnf("skipped %d subfolder(s) not named key=value, such as %s; set recursiveFileLookup 'true' to read them", len(l.passed), l.passed[0])
 	}
-	return listing, listing.add(req, l.found)
+	return listing, listing.add(req, l.found, l.unlisted)
 }
 
 type lister struct {
@@ -121,7 +121,11 @@ type lister struct {
 	// members is the glob, if the path has one, that chooses among those of an archive.
 	members           []string
 	foreign, cutShort bool
-	err               error
+	// unlisted are the names of the key=value folders that a search for the First files left.
+	unlisted []hive.Value
+	// ruledOut says that the filters kept a glob from some folder.
+	ruledOut bool
+	err      error
 }
 
 // A foundFile has the key=value folders that it lies in. Files of one folder share those.
@@ -176,7 +180,7 @@ func (l *lister) addPath(typed string) error {
 			return err
 		}
 	}
-	if l.members != nil && len(l.found) == first {
+	if l.members != nil && len(l.found) == first && !l.ruledOut {
 		return fmt.Errorf("%s: %w", path, ErrMissing)
 	}
 	if len(entries) > 1 {
@@ -208,7 +212,7 @@ func (l *lister) find(path string) (found []entry, base string, err error) {
 	if found, err = l.glob(dir, glob); err != nil && !store.IsMissing(err) {
 		return nil, "", err
 	}
-	if len(found) == 0 {
+	if len(found) == 0 && !l.ruledOut {
 		return nil, "", fmt.Errorf("nothing matches %s: %w", path, ErrMissing)
 	}
 	if format.SparkDefaults(l.req) && len(l.req.PartitionBy) == 0 {
@@ -251,16 +255,11 @@ func (l *lister) addFolder(folder entry, values []hive.Value, above []any) error
 	}
 	above = append(above, info.Identity)
 	if l.First && len(l.found) > 0 {
-		l.cutShort = true
+		l.leave(folder)
 		return nil
 	}
 	entries, err := l.readDir(folder.path, "")
-	if len(l.Filters) > 0 && !l.selector.Recursive {
-		entries = slices.DeleteFunc(entries, func(e entry) bool {
-			value, keyed := hive.Parse(e.Name)
-			return e.Folder && keyed && l.rulesOut(e, append(slices.Clip(values), value))
-		})
-	}
+	entries = l.narrow(entries, values)
 	if !l.First {
 		l.listAhead(entries, func(e entry) bool {
 			return IsHidden(e.Entry) || !l.selector.Recursive && !strings.Contains(e.Name, "=")

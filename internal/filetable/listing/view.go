@@ -40,11 +40,11 @@ type view struct {
 	snapshots []*commit.Snapshot
 	added     map[string][]entry // by folder
 	removed   map[string]bool
-	ahead     map[string]chan listed // by folder
+	asked     map[string]func() listed // of a remote store, by folder
 }
 
 func newView(ctx context.Context, underLock bool) *view {
-	return &view{ctx: ctx, underLock: underLock, entered: map[string]bool{}, added: map[string][]entry{}, removed: map[string]bool{}, ahead: map[string]chan listed{}}
+	return &view{ctx: ctx, underLock: underLock, entered: map[string]bool{}, added: map[string][]entry{}, removed: map[string]bool{}, asked: map[string]func() listed{}}
 }
 
 // close reports whether every snapshot held.

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"container/list"
 	"context"
 	"io"
@@ -15,27 +16,30 @@ const (
 	chunkSize = 1 << 20
 	// A request for chunks that nobody waits for yet takes this many, and they reach at most window ahead.
 	requestChunks, window = 4, 64
-	// maxAhead bounds the bytes that are asked for and not yet read, and maxHeld all those in memory.
-	maxAhead, maxHeld = 64 << 20, 112 << 20
+	// maxAhead bounds the bytes that are asked for and not yet read. Past usualHeld in memory, chunks leave
+	// it that have been read, but for the last few, which a neighbouring range may reach into. Others
+	// leave only past maxHeld, or when they have lain untouched while staleAfter bytes came.
+	maxAhead, usualHeld, maxHeld, staleAfter = 64 << 20, 112 << 20, 224 << 20, 512 << 20
+	lastFew                                  = 40
 	// Past maxSpilled on disk, what detection fetched is fetched again.
 	maxSpilled = 4 << 30
 )
 
-// A cache fetches files in chunks, and reads ahead where a file is read in order. The chunks that were
-// used least lately leave memory. Those that detection fetched then go to a temporary file, for the scan
-// will want them.
+// A cache fetches files in chunks, and reads ahead where a file is read in order. Chunks that leave
+// memory go to a temporary file if detection fetched them, for the scan will want them.
 type cache struct {
 	fetch  func(ctx context.Context, f listed, w io.Writer, offset, length int64) error
 	ctx    context.Context
 	cancel context.CancelFunc
 	spill  func() (*os.File, error)
 
-	mu          sync.Mutex
-	chunks      map[chunkKey]*chunk
-	recent      list.List // of the chunks in memory, the latest last
-	held, ahead int
-	spilled     int64
-	settled     bool
+	mu     sync.Mutex
+	chunks map[chunkKey]*chunk
+	// The chunks in memory are in one of these, the latest used last.
+	unread, read     list.List
+	held, ahead      int
+	spilled, fetched int64
+	settled          bool
 }
 
 type chunkKey struct {
@@ -53,12 +57,18 @@ type chunk struct {
 	ready chan struct{}
 	err   error
 	// data is nil once it has left memory. It is then at spilledAt in the temporary file, unless it is gone.
-	data       []byte
-	place      *list.Element
+	data  []byte
+	list  *list.List
+	place *list.Element
+	// given counts the bytes that were read of it, and touched is the cache's fetched when that last happened.
+	given      int
+	touched    int64
 	spilledAt  int64
 	keep, gone bool
 	// wanted says that a reader has asked for it.
 	wanted bool
+	// again says that it had been fetched before.
+	again bool
 }
 
 func newCache(fetch func(context.Context, listed, io.Writer, int64, int64) error, tempDirectory string) *cache {
@@ -118,20 +128,39 @@ func (c *cache) want(key chunkKey, last int64) *chunk {
 	wanted := c.chunks[key]
 	c.noteWanted(wanted)
 
-	// A sample may span two chunks, so it takes three in a row to tell of reading in order.
-	run := int64(1)
-	for ; run < window/requestChunks && c.chunks[key.plus(-run)] != nil && c.chunks[key.plus(-run)].wanted; run++ {
-	}
+	run := c.runUpTo(key)
+	// Chunks that have gone were mostly read by quicker threads, unless the file is being read once more.
+	rereads := c.isAgain(key) && c.isAgain(key.plus(-1)) && c.isAgain(key.plus(-2))
 	reach := last - key.number
 	if run >= 3 {
 		reach = max(reach, run*requestChunks)
 	}
 	for n := int64(1); n <= min(reach, window) && c.ahead < maxAhead; n++ {
-		if c.chunks[key.plus(n)] == nil || c.chunks[key.plus(n)].gone && run >= 3 && n+requestChunks <= reach {
+		if c.chunks[key.plus(n)] == nil || c.chunks[key.plus(n)].gone && rereads && n+requestChunks <= reach {
 			c.start(key.plus(n), requestChunks)
 		}
 	}
 	return wanted
+}
+
+func (c *cache) isAgain(key chunkKey) bool { return c.chunks[key] != nil && c.chunks[key].again }
+
+// runUpTo tells how far back a file has been read in order, in chunks. A sample may span two, so it takes
+// three to tell. Threads that read neighbouring ranges leave gaps for a while, so most of many will do too.
+func (c *cache) runUpTo(key chunkKey) int64 {
+	const longest = window / requestChunks
+	run, wanted := int64(1), int64(1)
+	for back := int64(1); back < longest; back++ {
+		if k := c.chunks[key.plus(-back)]; k != nil && k.wanted {
+			if wanted++; run == back {
+				run++
+			}
+		}
+	}
+	if 3*wanted >= 2*longest {
+		return longest
+	}
+	return run
 }
 
 func (c *cache) noteWanted(k *chunk) {
@@ -145,7 +174,7 @@ func (c *cache) start(key chunkKey, most int64) {
 	f := &filler{cache: c}
 	var length int64
 	for ; int64(len(f.chunks)) < most && key.length() > 0 && (c.chunks[key] == nil || c.chunks[key].gone); key = key.plus(1) {
-		c.chunks[key] = &chunk{chunkKey: key, ready: make(chan struct{}), keep: !c.settled}
+		c.chunks[key] = &chunk{chunkKey: key, ready: make(chan struct{}), keep: !c.settled, again: c.chunks[key] != nil}
 		f.chunks, c.ahead, length = append(f.chunks, c.chunks[key]), c.ahead+key.length(), length+int64(key.length())
 	}
 	if length > 0 {
@@ -163,7 +192,8 @@ func (c *cache) copyFrom(k *chunk, p []byte, offset int) (int, error) {
 			return 0, k.err
 		}
 		if k.place != nil {
-			c.recent.MoveToBack(k.place)
+			k.given += min(len(p), len(k.data)-offset)
+			c.touch(k)
 		}
 		return copy(p, k.data[offset:]), nil
 	}
@@ -172,17 +202,53 @@ func (c *cache) copyFrom(k *chunk, p []byte, offset int) (int, error) {
 	return file.ReadAt(p[:min(len(p), k.length()-offset)], k.spilledAt+int64(offset))
 }
 
+func (c *cache) touch(k *chunk) {
+	to := &c.unread
+	if k.touched = c.fetched; k.given >= len(k.data) {
+		to = &c.read
+	}
+	if k.list == to {
+		to.MoveToBack(k.place)
+		return
+	} else if k.list != nil {
+		k.list.Remove(k.place)
+	}
+	k.list, k.place = to, to.PushBack(k)
+}
+
+// nextToLeave returns nil if all that is in memory may stay.
+func (c *cache) nextToLeave() *list.Element {
+	// A range that ends with the chunk before will still want the start of this one.
+	for c.read.Len() > lastFew {
+		k := c.read.Front().Value.(*chunk)
+		if before := c.chunks[k.plus(-1)]; k.number == 0 || before != nil && (before.gone || before.given >= chunkSize) {
+			break
+		}
+		c.read.Remove(k.place)
+		k.list, k.place = &c.unread, c.unread.PushBack(k)
+	}
+	oldest := c.unread.Front()
+	switch {
+	case c.held <= usualHeld:
+	case oldest != nil && c.fetched-oldest.Value.(*chunk).touched > staleAfter:
+		return oldest
+	case c.read.Len() > lastFew || c.held > maxHeld:
+		return cmp.Or(c.read.Front(), oldest)
+	}
+	return nil
+}
+
 // room returns a buffer, once there is room for it in memory.
 func (c *cache) room(size int) (buffer []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for c.held += size; c.held > maxHeld && c.recent.Len() > 0; {
-		old := c.recent.Remove(c.recent.Front()).(*chunk)
+	// One at a time, so that no buffer is left for the garbage collector while the next is made.
+	for c.held, c.fetched = c.held+size, c.fetched+int64(size); cap(buffer) != size && c.nextToLeave() != nil; {
+		old := c.nextToLeave().Value.(*chunk)
+		old.list.Remove(old.place)
 		old.place, c.held = nil, c.held-len(old.data)
-		if kept := old.keep && c.spilled < maxSpilled && c.spillChunk(old); !kept {
-			c.noteWanted(old)
-			old.gone = true
-		}
+		c.noteWanted(old)
+		old.gone = !old.keep || c.spilled >= maxSpilled || !c.spillChunk(old)
 		buffer, old.data = old.data, nil
 	}
 	if cap(buffer) != size {
@@ -226,7 +292,8 @@ func (f *filler) ReadFrom(r io.Reader) (total int64, err error) {
 		n, err = r.Read(f.buffer[len(f.buffer):cap(f.buffer)])
 		if f.buffer, total = f.buffer[:len(f.buffer)+n], total+int64(n); len(f.buffer) == cap(f.buffer) {
 			f.mu.Lock()
-			k.data, k.place, f.buffer, f.chunks = f.buffer, f.recent.PushBack(k), nil, f.chunks[1:]
+			k.data, f.buffer, f.chunks = f.buffer, nil, f.chunks[1:]
+			f.touch(k)
 			f.mu.Unlock()
 			close(k.ready)
 		}

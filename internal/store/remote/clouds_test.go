@@ -21,7 +21,7 @@ func TestClouds(t *testing.T) {
 		for name, test := range map[string]func(*testing.T, cloud, user){
 			"store": func(t *testing.T, _ cloud, u user) { storetest.Run(t, u.store(), u.top) },
 			"many":  testManyKeys, "formats": testFormats, "spoiled": testSpoiledAnswers, "replaced": testReplacedObject,
-			"writes": testWrites, "narrow": testNarrowListing, "errors": testErrors,
+			"writes": testWrites, "narrow": testNarrowListing, "errors": testErrors, "delta": testDelta,
 		} {
 			t.Run(name, func(t *testing.T) {
 				defer c.change(func() { c.before, c.chance = nil, nil })
@@ -135,6 +135,25 @@ func testReplacedObject(_ *testing.T, c cloud, u user) {
 
 func testWrites(t *testing.T, c cloud, u user) {
 	u.exec("COPY (SELECT 1 AS n) TO 'TOP/one.csv'")
+	var seen sluice.Progress // at the last request
+	c.change(func() {
+		c.before = func(http.ResponseWriter, *http.Request) bool {
+			c.change(func() { seen = u.Progress() })
+			return false
+		}
+	})
+	u.exec("COPY (" + large + ") TO 'TOP/large.csv'")
+	c.change(func() {
+		if seen.Sent < 16<<20 {
+			t.Errorf("an upload showed %+v", seen)
+		}
+	})
+	u.exec("DESCRIBE FROM 'TOP/large.csv'")
+	c.change(func() {
+		if c.before = nil; seen.Fetched < 1<<20 || seen.Sent > 0 {
+			t.Errorf("detection showed %+v", seen)
+		}
+	})
 	failing := "SELECT i % 3 AS k, if(i < 69000, s, error('stop')) AS s FROM (" + large + ")"
 	u.expectError("COPY ("+failing+") TO 'TOP/one.csv'", "stop")
 	u.expect("FROM 'TOP/one.csv'", "1")
@@ -167,6 +186,30 @@ func testNarrowListing(t *testing.T, c cloud, u user) {
 	}
 	u.expect("SELECT count(*), sum(i) FROM t", "16,120")
 	u.expect("SELECT count(*) FROM t WHERE y = 7", "0")
+
+	u.exec(`COPY t TO 'TOP/_text' (FORMAT csv, PARTITION_BY (y, m), sep ';');
+		CREATE TABLE flat USING parquet LOCATION 'TOP/*/m=*/*.parquet'; CREATE TABLE deep USING parquet LOCATION 'TOP/**/*.parquet'`)
+	for _, from := range []string{"flat", "deep", "parquet('TOP', columnsFrom => 'first')", "csv('TOP/_text/*/*/*.csv', columnsFrom => 'first')"} {
+		c.taken()
+		u.expect("SELECT i, y + m FROM "+from+" WHERE y = 2 AND m IN (1, 3) ORDER BY i", "9,3|11,5")
+		if requests := c.taken(); count(requests, "y=1")+count(requests, "y=3")+count(requests, "m=2") > 0 || count(requests, "y=2/m=3") == 0 {
+			t.Errorf("%s asked for %q", from, requests)
+		}
+		u.expect("SELECT count(*), sum(i) FROM "+from, "16,120")
+		u.expect("SELECT count(*) FROM "+from+" WHERE y = 7", "0")
+	}
+	c.taken()
+	u.expect("SELECT sum(i) FROM 'TOP/**/*.parquet'", "120")
+	if n := count(c.taken(), "prefix=narrow/y=1/m=1/"); n != 1 {
+		t.Errorf("a folder was listed %d times", n)
+	}
+
+	// A key's type is from all the names that were seen, and a column that only a later folder has takes a look at all.
+	u.put(map[string]string{"_odd/k=1/a.json": `{"a":1}`, "_odd/k=x/a.json": `{"a":2,"b":3}`})
+	u.expect("FROM json('TOP/_odd', columnsFrom => 'first') ORDER BY a", "1,1|2,x")
+	u.expect("FROM 'TOP/_odd/*/a.json' WHERE k = '1'", "1,,1")
+	u.expect("SELECT count(*) FROM json_rejects('TOP/_odd', columnsFrom => 'first')", "0")
+	u.expectError("FROM json('TOP/_odd', columnsFrom => 'last')", "must be 'all' or 'first'")
 }
 
 func testErrors(t *testing.T, c cloud, u user) {

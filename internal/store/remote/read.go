@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 	"strings"
 
@@ -83,12 +82,7 @@ func (s *Store) copyRange(ctx context.Context, f listed, w io.Writer, offset, le
 		return n > 0, err
 	})
 	if store.IsMissing(err) {
-		err = removedError{}
+		err = store.ErrRemoved
 	}
 	return explain(f.path, err)
 }
-
-type removedError struct{}
-
-func (removedError) Error() string   { return store.ErrChanged.Error() }
-func (removedError) Unwrap() []error { return []error{store.ErrChanged, fs.ErrNotExist} }

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/version"
 )
 
@@ -38,6 +39,7 @@ var transport = sync.OnceValue(func() *http.Transport {
 // A Client sends one table's requests, and counts them.
 type Client struct {
 	requests, bytes atomic.Int64
+	transfer        *store.Transfer
 }
 
 // NewRequest makes a request whose body can be sent again.
@@ -71,13 +73,28 @@ func (c *Client) Do(req *http.Request, follow bool) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(req.Context())
 	body := &watchedBody{client: c, ctx: ctx, cancel: cancel}
 	body.watch = time.AfterFunc(stall+time.Duration(req.ContentLength/slowestUpload)*time.Second, func() { cancel(errStalled) })
-	answer, err := client.Do(req.WithContext(ctx)) //nolint:bodyclose // the caller does
+	if req = req.WithContext(ctx); req.ContentLength > 0 {
+		req.Body = sentBody{req.Body, c.transfer}
+	}
+	answer, err := client.Do(req) //nolint:bodyclose // the caller does
 	if body.watch.Stop(); err != nil {
 		defer cancel(nil)
 		return nil, body.explain(err)
 	}
 	body.ReadCloser, answer.Body = answer.Body, body
 	return answer, nil
+}
+
+// A sentBody counts its bytes.
+type sentBody struct {
+	io.ReadCloser
+	transfer *store.Transfer
+}
+
+func (b sentBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.transfer.Sent.Add(int64(n))
+	return n, err
 }
 
 // A watchedBody counts its bytes, and fails when none come.
@@ -93,6 +110,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	b.watch.Reset(stall)
 	n, err := b.ReadCloser.Read(p)
 	b.watch.Stop()
+	b.client.transfer.Fetched.Add(int64(n))
 	if b.client.bytes.Add(int64(n)); err != nil && err != io.EOF { //nolint:errorlint // only io.EOF itself is the end
 		err = b.explain(err)
 	}

@@ -35,6 +35,7 @@ func TestMain(m *testing.M) {
 	for name, value := range map[string]string{
 		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
 		"AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential", "GCE_METADATA_HOST": noMetadata.Listener.Addr().String(),
+		"GCE_METADATA_IP": noMetadata.Listener.Addr().String(), // which deltalake tries next
 	} {
 		_ = os.Setenv(name, value)
 	}
@@ -114,7 +115,7 @@ func startS3(t *testing.T) cloud {
 }
 
 func startGCS(t *testing.T) cloud {
-	p := serve(t, program(t, "SLUICE_FAKE_GCS"), "-scheme", "http", "-host", "127.0.0.1", "-port", "PORT", "-backend", "memory", "-external-url", "PROXY")
+	p := serve(t, program(t, "SLUICE_FAKE_GCS"), "-scheme", "http", "-host", "127.0.0.1", "-port", "PORT", "-backend", "memory", "-external-url", "PROXY", "-public-host", "127.0.0.1")
 	send(t, http.MethodPost, p.URL+"/storage/v1/b", `{"name":"box"}`)
 	return cloud{p, "gs://box", map[string]string{"STORAGE_EMULATOR_HOST": p.URL}}
 }

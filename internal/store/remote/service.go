@@ -144,7 +144,7 @@ func Register(open func(ctx context.Context, name string, options source.Options
 			}
 			known.Store(key, bucket)
 		}
-		return New(bucket.(Bucket), options), nil
+		return New(ctx, bucket.(Bucket), options), nil
 	}
 	for _, scheme := range schemes {
 		store.RegisterRemote(scheme, opener)

@@ -26,8 +26,8 @@ type Store struct {
 var _ store.Remote = (*Store)(nil)
 
 // New returns the store of one table. It closes a service that is an [io.Closer].
-func New(service Service, options source.Options) *Store {
-	s := &Store{service: service}
+func New(ctx context.Context, service Service, options source.Options) *Store {
+	s := &Store{service: service, client: Client{transfer: store.TransferOf(ctx)}}
 	s.cache = newCache(s.copyRange, options.Get(store.TempOption))
 	return s
 }

@@ -46,6 +46,22 @@ func TestASignedURLIsSentAndNeverShown(t *testing.T) {
 	}
 }
 
+func TestASignedURLIsSentAsItIsSpelled(t *testing.T) {
+	p, u := newSite(t)
+	const signature = "x%2Bmade%2Fup0123456789%3D"
+	const signed = "/box//k%3Da%252Fb%20c%2Bd/%c3%a9~(1),%3B.csv?z=a%20b+c&AWSAccessKeyId=a&Signature=" + signature + "&empty"
+	p.before = func(w http.ResponseWriter, r *http.Request) bool {
+		if r.RequestURI != signed {
+			t.Errorf("it asked for %s", r.RequestURI)
+		}
+		http.Error(w, "<Error><Code>SignatureDoesNotMatch</Code><Message>"+signature+"</Message></Error>", http.StatusForbidden)
+		return true
+	}
+	if _, err := u.text("FROM 'TOP" + signed + "'"); !strings.Contains(fmt.Sprint(err), "403 SignatureDoesNotMatch") || strings.Contains(err.Error(), signature) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAServerWithoutRangesIsAskedOnce(t *testing.T) {
 	p, u := newSite(t)
 	u.exec("COPY (" + large + ") TO 'a.parquet'")

@@ -16,7 +16,11 @@ _S3 = {
     "sessionToken": "aws_session_token",
     "anonymous": "aws_skip_signature",
 }
-_GCS = {"credentials": "google_service_account", "anonymous": "google_skip_signature"}
+_GCS = {
+    "endpoint": "google_base_url",
+    "credentials": "google_service_account",
+    "anonymous": "google_skip_signature",
+}
 _AZURE = {
     "endpoint": "azure_storage_endpoint",
     "accountName": "azure_storage_account_name",
@@ -32,6 +36,8 @@ _CONNECTION = {
     "sharedaccesssignature": "sasToken",
 }
 _PASSED_ON = "storage."
+# Without it, even an anonymous write would ask Google's metadata service for a token.
+_NO_ACCOUNT = '{"disable_oauth": true, "client_email": "", "private_key": "", "private_key_id": ""}'
 
 
 def library() -> Any:
@@ -82,9 +88,15 @@ def _storage_options(cloud: Mapping[str, str], options: Mapping[str, str]) -> di
             name, _, value = part.partition("=")
             if name.lower() in _CONNECTION:
                 given.setdefault(_CONNECTION[name.lower()], value)
+    if cloud is _GCS and "endpoint" not in given and (emulator := os.environ.get("STORAGE_EMULATOR_HOST")):
+        given["endpoint"] = emulator if "://" in emulator else f"http://{emulator}"
+        if "credentials" not in given:
+            given["anonymous"] = "true"
     storage = {cloud[key]: value for key, value in given.items()}
     if given.get("credentials", "").lstrip().startswith("{"):
         storage["google_service_account_key"] = storage.pop(_GCS["credentials"])
+    elif cloud is _GCS and "credentials" not in given and given.get("anonymous", "").lower() == "true":
+        storage["google_service_account_key"] = _NO_ACCOUNT
     usual = os.environ.get("AWS_ENDPOINT_URL", "") if cloud is _S3 else ""
     if given.get("endpoint", usual).startswith("http://"):
         storage["allow_http"] = "true"

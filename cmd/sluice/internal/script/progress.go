@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/internal/render"
 	"github.com/sluice/sluice/internal/terminal"
@@ -14,6 +16,7 @@ const (
 	progressDelay    = 700 * time.Millisecond // quicker statements show nothing
 	progressInterval = 100 * time.Millisecond
 	barWidth         = 24
+	fewBytes         = 10_000 // such as the answers to an upload
 )
 
 // showProgress keeps the console's status line up to date until stop is called.
@@ -43,6 +46,12 @@ func progressLine(p sluice.Progress, elapsed time.Duration, window int) string {
 	text := fmt.Sprintf("%.1f s", elapsed.Seconds())
 	if p.Rows > 0 {
 		text += ", " + render.Count(p.Rows, "row") + " read"
+	}
+	if p.Fetched >= fewBytes {
+		text += ", " + humanize.Bytes(uint64(p.Fetched)) + " fetched"
+	}
+	if p.Sent >= fewBytes {
+		text += ", " + humanize.Bytes(uint64(p.Sent)) + " sent"
 	}
 	if p.Fraction < 0 {
 		frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")

@@ -19,6 +19,7 @@ import (
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/internal/render"
+	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/terminal"
 )
 
@@ -31,6 +32,7 @@ type Runner struct {
 	File    io.Writer     // where results go; nil for standard output
 	Format  render.Format // "" for a table on a terminal, and CSV elsewhere
 	Options render.Options
+	Upload  store.Transfer // what File has sent to a bucket
 
 	Progress bool
 	Timing   bool
@@ -55,9 +57,21 @@ func (r *Runner) Run(ctx context.Context, s Script) error {
 	return nil
 }
 
+// Finish shows progress while commit sends the rest of File.
+func (r *Runner) Finish(commit func() error) error {
+	if r.Progress {
+		defer showProgress(r.Console, func() sluice.Progress { return sluice.Progress{Fraction: -1, Sent: r.Upload.Sent.Load()} })()
+	}
+	return commit()
+}
+
 func (r *Runner) run(ctx context.Context, statement string) error {
 	if r.Progress {
-		defer showProgress(r.Console, r.Session.Progress)()
+		defer showProgress(r.Console, func() sluice.Progress {
+			p := r.Session.Progress()
+			p.Sent += r.Upload.Sent.Load()
+			return p
+		})()
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -33,6 +33,9 @@ func TestErrorsPointAtThePlace(t *testing.T) {
 }
 
 func TestProgressLine(t *testing.T) {
+	if got := progressLine(sluice.Progress{Fraction: -1, Fetched: 512e6, Sent: 8e6}, 2*time.Second, 80); got != "⠋ 2.0 s, 512 MB fetched, 8.0 MB sent" {
+		t.Errorf("got %q", got)
+	}
 	for _, c := range []struct {
 		fraction float64
 		window   int

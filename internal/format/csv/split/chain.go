@@ -102,7 +102,7 @@ func (c *Chain) start(ctx context.Context, text Text, i int) (Mark, error) {
 			if err := c.read(ctx, text, last, nil); err != nil {
 				return Mark{}, err
 			}
-		case !closesSoon(changed):
+		case i > last+1 || !closesSoon(changed): // the many parts of a remote file mustn't all poll
 			select {
 			case <-changed:
 			case <-ctx.Done():

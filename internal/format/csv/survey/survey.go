@@ -80,6 +80,8 @@ type surveyor struct {
 	share    float64
 	streamed atomic.Int64
 	key      string
+	// waiting is how many samples of one file are waited for at once.
+	waiting int
 }
 
 func newSurveyor(t Table, files []format.File) *surveyor {
@@ -90,6 +92,7 @@ func newSurveyor(t Table, files []format.File) *surveyor {
 	if s.total > s.limit {
 		s.share = float64(s.limit) / 4 / float64(s.total)
 	}
+	s.waiting = t.FilesAtOnce() / max(len(files), 1)
 	return s
 }
 
@@ -231,7 +234,7 @@ func (s *surveyor) readSeekable(ctx context.Context, in *input.Input, l *detect.
 	start, samples := in.Size, 0
 	if budget := max(int64(share*float64(in.Size)), 2*sample); budget < in.Size-l.First.Offset && share < 1 {
 		start, samples = l.First.Offset+budget/2, int(budget/2/sample)
-		size = min(size, start)
+		size, threads = min(size, start), max(threads, s.waiting)
 	}
 	chain, parts := split.NewChain(&l.Spec, l.First, size), split.Parts(start, size)
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -39,7 +40,7 @@ type download struct {
 	file *os.File
 }
 
-func open(_ context.Context, path string, options source.Options) (store.Store, error) {
+func open(ctx context.Context, path string, options source.Options) (store.Store, error) {
 	h := &host{tempDirectory: options.Get(store.TempOption), typed: map[string]string{}, copies: map[string]*download{}}
 	h.top, _ = store.CutTop(path)
 	var all []string
@@ -53,7 +54,7 @@ func open(_ context.Context, path string, options source.Options) (store.Store, 
 			h.typed[key] = typed
 		}
 	}
-	return remote.New(h, options), nil
+	return remote.New(ctx, h, options), nil
 }
 
 func (h *host) send(ctx context.Context, c *remote.Client, key string, header map[string]string) (*http.Response, error) {
@@ -73,8 +74,10 @@ func (h *host) send(ctx context.Context, c *remote.Client, key string, header ma
 	if err != nil || answer.StatusCode < http.StatusMultipleChoices {
 		return answer, err
 	}
-	_ = answer.Body.Close() // it is a page for people
-	return nil, remote.StatusError(answer.StatusCode, "")
+	// A bucket says why it refuses a signed URL. Its message may quote the URL, and a page for people has no code.
+	var refusal struct{ Code string }
+	_, _ = remote.Decode(answer, xml.Unmarshal, &refusal)
+	return nil, remote.StatusError(answer.StatusCode, refusal.Code)
 }
 
 // versionOf is empty if an answer has nothing to tell its version by.

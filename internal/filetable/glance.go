@@ -1,0 +1,64 @@
+package filetable
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/sluice/sluice/internal/filetable/listing"
+	"github.com/sluice/sluice/internal/scan"
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/source"
+)
+
+func isRemote(req source.Request) bool {
+	paths, _ := listing.Paths(req.Options)
+	return slices.ContainsFunc(paths, store.IsRemote)
+}
+
+// glance finds the keys from the first folder that has files. If there are more folders, each scan lists
+// those that its filters leave.
+func (t *table) glance(ctx context.Context) error {
+	first, err := t.search(ctx, listing.Search{First: true})
+	if err != nil && !errors.Is(err, listing.ErrMissing) {
+		return err
+	}
+	if t.keys = first.Columns; first.CutShort {
+		t.first = first
+	} else {
+		t.list = func() (*listing.Listing, error) { return first, err }
+	}
+	return nil
+}
+
+// declareFromFirst declares those of the first folder that has files, if the option columnsFrom says so.
+// It takes the user's word, since any other file could add a column or widen a type.
+func (t *table) declareFromFirst(ctx context.Context) error {
+	switch from, given := t.req.Options.Lookup("columnsFrom"); {
+	case given && !strings.EqualFold(from, "all") && !strings.EqualFold(from, "first"):
+		return fmt.Errorf("option columnsFrom must be 'all' or 'first', not '%s'", from)
+	case !strings.EqualFold(from, "first") || t.req.Schema != nil:
+		return nil
+	}
+	first, err := t.search(ctx, listing.Search{First: true})
+	if err != nil || !first.CutShort {
+		return err
+	}
+	sample := &table{source: t.source, req: t.req, stores: t.stores, first: first, keys: first.Columns}
+	if err := sample.openFormat(ctx, scan.Query{}); err != nil {
+		return err
+	}
+	t.req.Schema = arrow.NewSchema(slices.DeleteFunc(sample.schema.Fields(), source.IsHidden), nil)
+	t.firstOptions, t.req.Options = sample.DetectedOptions(), maps.Clone(t.req.Options)
+	for key, value := range t.firstOptions {
+		if _, given := t.req.Options.Lookup(key); !given {
+			t.req.Options[key] = value
+		}
+	}
+	return scan.Close(sample.format)
+}
