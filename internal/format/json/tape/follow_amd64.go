@@ -32,7 +32,7 @@ func unescape(dst, text []byte, size int) (read, written int) {
 }
 
 // A vectorSet has the constants that the kernels have no registers for.
-type vectorSet struct {
+type vectorSet struct { //nolint:unused // the assembly does
 	lowNibble, u, backslash, nine, digitNine [32]byte
 	x03, x08, x3f, x40, x80, xd8, xe0, xf8   [32]byte
 	byteOfBit, bitOfByte                     [32]byte
@@ -44,7 +44,7 @@ type vectorSet struct {
 	packings [256][8]byte
 }
 
-var vectors = func() (v vectorSet) {
+var vectors = func() (v vectorSet) { //nolint:unused // the assembly does
 	for i := range 32 {
 		v.lowNibble[i], v.u[i], v.backslash[i], v.nine[i], v.digitNine[i] = 0x0f, 'u', '\\', 9, '9'
 		v.x03[i], v.x08[i], v.x3f[i], v.x40[i], v.x80[i], v.xd8[i], v.xe0[i], v.xf8[i] = 0x03, 0x08, 0x3f, 0x40, 0x80, 0xd8, 0xe0, 0xf8
