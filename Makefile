@@ -107,7 +107,7 @@ ARM64_GO := CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go
 test-arm64:
 	$(ARM64_GO) build $$(sh scripts/packages.sh twins)
 ifneq ($(CI)$(shell command -v qemu-aarch64),)
-	$(ARM64_GO) test -vet=off -exec qemu-aarch64 $$(sh scripts/packages.sh neon) ./internal/format/column/convert
+	$(ARM64_GO) test -vet=off -timeout 20m -exec qemu-aarch64 $$(sh scripts/packages.sh neon) ./internal/format/column/convert
 else
 	@echo "Skipping the tests of the NEON kernels: they need qemu-aarch64, from the package qemu-user"
 endif

@@ -25,7 +25,9 @@ type constants struct {
 
 func splat(n uint32) wordLanes { return wordLanes{n, n, n, n} }
 
-var neon = constants{ //nolint:unused // the assembly does
+var _ = &neon // only the assembly uses it
+
+var neon = constants{
 	spread: [2]byteLanes{
 		{0, 0, 0, 0, 0, 0, 0, 0, 4, 4, 4, 4, 4, 4, 4, 4},
 		{8, 8, 8, 8, 8, 8, 8, 8, 12, 12, 12, 12, 12, 12, 12, 12},
