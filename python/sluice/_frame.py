@@ -75,6 +75,7 @@ class DataFrame:
         self._query = query
         self._args = args
         self._is_text = is_text
+        self._written = 0
         self._define_view: Callable[[str, bool], None] | None = None
 
     @property
@@ -87,6 +88,11 @@ class DataFrame:
         """The columns' names and Arrow types."""
         # An argument's type can decide a column's.
         return self._table.schema if self._args is None else self._head(0).schema
+
+    @property
+    def rowcount(self) -> int:
+        """The number of rows that the statement wrote or changed, which for a query is 0."""
+        return self._written
 
     def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
         """Prints the first n rows as Spark does. truncate is the most characters a value may take."""
@@ -208,7 +214,9 @@ class _FrameMaker:
             return DataFrame(self, table, reply["query"], values)
         if "counts" in reply:
             table = pa.Table.from_pylist([reply["counts"]])
-        return DataFrame(self, table, is_text=reply.get("text", False))
+        frame = DataFrame(self, table, is_text=reply.get("text", False))
+        frame._written = reply.get("written", 0)
+        return frame
 
     def table(self, name: str) -> DataFrame:
         """Returns the rows of a table or view."""

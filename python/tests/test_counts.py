@@ -60,7 +60,8 @@ def test_python(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with sluice.connect() as spark:
         for statement, count in STATEMENTS:
-            rows = spark.sql(statement).collect()
+            rows = (done := spark.sql(statement)).collect()
+            assert done.rowcount == count, statement
             if statement.startswith(("CREATE", "ALTER", "INSERT", "DROP")):
                 assert rows == [], statement
             else:

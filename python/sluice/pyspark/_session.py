@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+import pyspark
 from pyspark.sql.connect import proto
 from pyspark.sql.connect import session as connect
 from pyspark.sql.connect.client import ChannelBuilder
@@ -13,6 +14,7 @@ from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.plan import CachedRelation
 from pyspark.sql.connect.readwriter import DataFrameReader
 from pyspark.sql.connect.streaming.readwriter import DataStreamWriter
+from pyspark.util import is_remote_only
 
 from sluice.pyspark._errors import refusal
 from sluice.pyspark._plan.frame import Frame
@@ -89,6 +91,8 @@ class SparkSession(connect.SparkSession):
 
     def __init__(self) -> None:
         os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"  # so that the full pyspark looks for no JVM either
+        if is_remote_only():  # pyspark.testing would exit for want of a folder that it never uses
+            os.environ.setdefault("SPARK_HOME", pyspark.__path__[0])
         self._service = Service()
         channel: Any = _Channel(self._service)
         super().__init__(channel)

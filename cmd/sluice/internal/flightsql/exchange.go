@@ -56,6 +56,8 @@ type reply struct {
 	Text bool `json:"text,omitempty"`
 	// Kept says that the cookie must now start with keptPrefix.
 	Kept bool `json:"kept,omitempty"`
+	// Written is the number of rows that the statement wrote or changed.
+	Written int64 `json:"written,omitempty"`
 	// Counts are the one row of a statement that reports them.
 	Counts *counts `json:"counts,omitempty"`
 }
@@ -188,7 +190,7 @@ func (e *exchange) execute(statement string) error {
 		e.reply.Rows, e.reply.Text = true, out.result.isText
 		return out.result.send(e.ctx, e.output)
 	}
-	e.reply.Kept, e.reply.Counts = err == nil, countsOf(statement, out)
+	e.reply.Kept, e.reply.Written, e.reply.Counts = err == nil, out.written, countsOf(statement, out)
 	return err
 }
 

@@ -251,18 +251,20 @@ _ordered_set("percentile_cont", _between_neighbours)
 _ordered_set("percentile_disc", _first_reaching)
 
 
-def _moment(name: str, power: int, template: str) -> None:
+def _shape(name: str, power: int, template: str) -> None:
     """The template has the count, and the sums of the deviations' squares and of their higher powers."""
 
     @aggregate(name, "double", "=round({name}(n), 9) | =round({name}(m2), 9)")
     def build(group: Group, a: Value) -> Value:
-        items, mean = group.call("list", a, where=_present(a)), group.call("avg", a)
-        sums = [f"list_sum(list_transform({items}, lambda x: pow(x - {mean}, {p})))" for p in (2, power)]
-        return Value(fill(template, f"len({items})", f"nullif({sums[0]}, 0)", sums[1]), DOUBLE)
+        items, total = group.call("list", a, where=_present(a)), group.call("sum", a)
+        deviation = f"len({items}) * x - {total}"  # scaled, so that those of whole numbers are exact
+        sums = [f"list_sum(list_transform({items}, lambda x: pow({deviation}, {p})))" for p in (2, power)]
+        spread = f"CASE WHEN {group.call('min', a)} <> {group.call('max', a)} THEN {sums[0]} END"
+        return Value(fill(template, f"len({items})", spread, sums[1]), DOUBLE)
 
 
-_moment("skewness", 3, "sqrt(@0) * @2 / sqrt(@1 * @1 * @1)")
-_moment("kurtosis", 4, "@0 * @2 / (@1 * @1) - 3")
+_shape("skewness", 3, "sqrt(@0) * @2 / sqrt(@1 * @1 * @1)")
+_shape("kurtosis", 4, "@0 * @2 / (@1 * @1) - 3")
 
 
 @aggregate("approx_count_distinct", "any, double=0.05e0", "i | s | d, 0.01e0", label="{name}({0})")

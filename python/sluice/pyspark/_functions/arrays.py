@@ -246,16 +246,21 @@ def _array_sort(a: Value, comparator: Closure | None = None) -> Value:
     order = comparator(other, item)
     if order.type != INT:
         raise unsuited("A comparator", order)
-    less = fill(
-        raising("@0 IS NULL", "COMPARATOR_RETURNS_NULL", "The comparator gave NULL.", "@0 < 0"), order
+    sign = fill(
+        raising("@0 IS NULL", "COMPARATOR_RETURNS_NULL", "The comparator gave NULL.", "sign(@0)"), order
     )
 
     def body(items: str) -> str:
         """The engine has no such sort, so each item is ranked by how many come before it."""
         here, there = f"{item}_place", f"{other}_place"
-        before = f"list_filter({items}, lambda {other}, {there}: CASE WHEN {there} <> {here} THEN {less} END)"
-        ranks = f"list_transform({items}, lambda {item}, {here}: [len({before}), {here}])"
-        return f"list_select({items}, list_grade_up({ranks}))"
+        compared = f"CASE WHEN {there} = {here} THEN 0 ELSE {sign} END"
+        row = f"list_transform({items}, lambda {other}, {there}: {compared})"
+        signs = f"list_transform({items}, lambda {item}, {here}: {row})"
+        ranks = "list_transform(@0, lambda signs: len(list_filter(signs, lambda s: s < 0)))"
+        implied = "list_transform(@1, lambda r: list_transform(@1, lambda s: sign(s - r)))"
+        ordered = "list_select(@2, list_grade_up(list_transform(@1, lambda r, place: [r, place])))"
+        checked = refusing(f"@0 <> {implied}", "a comparator that contradicts itself", ordered)
+        return let(lambda found: fill(checked, found, fill(ranks, found), items), signs)
 
     return Value(let(body, a), a.type, a.nullable)
 

@@ -17,6 +17,8 @@ from sluice.pyspark._values import MICROS, ZONE, Value, is_constant, literal, so
 if TYPE_CHECKING:
     from sluice.pyspark._plan.scope import Scope
 
+_COLLECTING = ("collect_list", "array_agg", "listagg", "string_agg")
+
 
 @dataclass
 class Rows:
@@ -54,8 +56,8 @@ def apply(
         if len(keys) > 1 or keys[0][1].descending:
             raise refusal(f"{node.name} in descending order, or by several keys")
         args, written = [keys[0][0], *args], keys[0][0].name
-    elif keys or node.distinct:
-        order = scope.sort_keys(node.within)
+    elif keys or (node.distinct and node.name in _COLLECTING):
+        order = scope.sort_keys(node.within or [tree.Order(value) for value in args[:1]])
     value = scope.function(node)(
         args, Rows(keep, order, conditions, node.distinct, node.ignore_nulls, in_window)
     )
