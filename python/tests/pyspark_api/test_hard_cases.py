@@ -2,6 +2,7 @@
 
 import cases
 import hard
+import pyarrow as pa
 from pyspark.errors import PySparkException
 from test_answers import same
 
@@ -12,7 +13,7 @@ def test_none_differs_and_few_are_refused(spark):
     for case in hard.cases():
         try:
             got = hard.outcome(case, names)
-        except PySparkException as error:
+        except (PySparkException, pa.ArrowInvalid) as error:  # createDataFrame lets Arrow's through
             if answers[case] != cases.RAISES:
                 (refused if "sluice.pyspark doesn't support" in str(error) else different).append(
                     (case, error)
