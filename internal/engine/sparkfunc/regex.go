@@ -337,7 +337,7 @@ func (t *translator) property() string {
 }
 
 func (t *translator) escape() string {
-	group := 0
+	var group int
 	switch kind := t.take("A", "z", "Z", "b", "B", "R", "k<"); {
 	case kind == "A" || kind == "z":
 		return `(?:\` + kind + ")"
