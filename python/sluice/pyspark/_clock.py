@@ -83,7 +83,11 @@ def changed(direction: str, micros: str, zone: Value | str) -> str:
 
 
 def write(instant: Value | str, pattern: Value | str, zone: str | None = None) -> str:
-    return in_go("format_time", f"epoch_us({instant})", pattern, quoted(zone or ZONE.get()))
+    return write_micros(f"epoch_us({instant})", pattern, zone)
+
+
+def write_micros(micros: str, pattern: Value | str, zone: str | None = None) -> str:
+    return in_go("format_time", micros, pattern, quoted(zone or ZONE.get()))
 
 
 def read(words: Value | str, pattern: Value | str, zoned: bool) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,7 @@ from pyspark.sql.connect.readwriter import DataFrameReader
 from pyspark.sql.connect.streaming.readwriter import DataStreamWriter
 from pyspark.util import is_remote_only
 
+from sluice.pyspark._classic import ROUNDING_HALF_UP, adapt_client
 from sluice.pyspark._errors import refusal
 from sluice.pyspark._plan.frame import Frame
 from sluice.pyspark._server.service import Service
@@ -102,11 +104,21 @@ class SparkSession(connect.SparkSession):
     def read(self) -> DataFrameReader:
         return _Reader(self)
 
+    @functools.wraps(connect.SparkSession.createDataFrame)
+    def createDataFrame(self, *args: Any, **options: Any) -> Any:
+        before = ROUNDING_HALF_UP.set(True)
+        try:
+            return super().createDataFrame(*args, **options)
+        finally:
+            ROUNDING_HALF_UP.reset(before)
+
     def __getattr__(self, name: str) -> Any:
         if name == "sparkContext":
             raise refusal("sparkContext, RDDs or ML")
         return super().__getattr__(name)
 
+
+adapt_client(SparkSession)
 
 _pickling_foreach_batch = DataStreamWriter.foreachBatch
 

@@ -34,6 +34,7 @@ class Value:
     name: str = ""  # as Spark writes the expression
     alias: str | None = None  # the name that it has as a column or a field, if it is given one
     constant: Any = _VARIES
+    nullable_items: tuple[bool, ...] = ()  # of the arguments, if it is a call of array
 
     @property
     def is_literal(self) -> bool:
@@ -155,6 +156,10 @@ def may_raise(sql: str) -> bool:
     return "'<<" in sql or "sluice_spark(" in sql
 
 
+def reads_a_column(sql: str) -> bool:
+    return bool(re.search(r"\bc_\d", sql))
+
+
 def in_go(function: str, *args: Value | str | int) -> str:
     """Calls one of the functions in internal/engine/sparkfunc, which take and give text."""
     texts = [f"CAST({arg} AS VARCHAR)" for arg in args] + ["''"] * (4 - len(args))
@@ -182,6 +187,20 @@ def pack(fields: list[tuple[str, str]]) -> str:
 
 def unless_null(test: Value | str, sql: str) -> str:
     return f"CASE WHEN {test} IS NOT NULL THEN {sql} END"
+
+
+def as_group(sql: str, kind: t.DataType) -> str:
+    """A group of zeros has the key 0.0 in Spark, and in the engine may have -0.0."""
+    if not types.holds(kind, (t.FloatType, t.DoubleType)):
+        return sql
+    if isinstance(kind, t.ArrayType):
+        return each("list_transform", sql, lambda item: as_group(item, kind.elementType))
+    if isinstance(kind, t.StructType):
+        return let(
+            lambda s: unless_null(s, pack([(f.name, as_group(field(s, f.name), f.dataType)) for f in kind])),
+            sql,
+        )
+    return f"({sql} + CAST(0 AS {types.engine_type(kind)}))"
 
 
 def sort_key(sql: str, kind: t.DataType) -> str:

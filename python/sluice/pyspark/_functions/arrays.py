@@ -56,7 +56,8 @@ def _distinct(items: Value | str) -> str:
 def array(*args: Value) -> Value:
     items = unify(*args)
     kind = t.ArrayType(items[0].type if items else NULL, any(item.nullable for item in items))
-    return Value(f"CAST([{', '.join(map(str, items))}] AS {types.engine_type(kind)})", kind, False)
+    sql = f"CAST([{', '.join(map(str, items))}] AS {types.engine_type(kind)})"
+    return Value(sql, kind, False, nullable_items=tuple(item.nullable for item in items))
 
 
 @function("size cardinality", "any", "ai | mp")

@@ -9,7 +9,7 @@ from sluice.pyspark._casts import cast, unify
 from sluice.pyspark._errors import mismatch
 from sluice.pyspark._functions.table import call, define, function, result, unsuited
 from sluice.pyspark._types import BITS, BOOLEAN, DOUBLE, FLOAT, LONG, NULL, STRING
-from sluice.pyspark._values import ZONE, Value, literal, may_raise, raising, sort_key
+from sluice.pyspark._values import ZONE, Value, fill, literal, may_raise, raising, sort_key
 
 _PAIRS = (
     "i, l | d, d2 | f, d | i, 1.0D | i, 1.5D | m, m2 | m, i | s, s2 | num, i "
@@ -142,7 +142,11 @@ function("if", "any, any, any", "b, i, l | b, s, NULL", label="(IF({all}))")(_wh
 @function("coalesce", "opaque, opaque*", "i, l | d, m, 0 | s, 'x' | ai, array() | i, num | dt, ts")
 def _coalesce(*args: Value) -> Value:
     values = unify(*args)
-    return Value(f"coalesce({', '.join(map(str, values))})", values[0].type, all(v.nullable for v in values))
+    sql, rest = f"coalesce({', '.join(map(str, values))})", ", ".join(map(str, values[1:]))
+    # Outside a CASE, the engine works out beforehand any part that a query has twice.
+    if may_raise(rest) and "(SELECT" not in rest:
+        sql = fill("CASE WHEN @0 IS NULL THEN coalesce(@1) ELSE @0 END", values[0], rest)
+    return Value(sql, values[0].type, all(v.nullable for v in values))
 
 
 function("nvl ifnull", "any, any", "i, d")(_coalesce)

@@ -13,7 +13,19 @@ from sluice.pyspark._functions.lambdas import predicate
 from sluice.pyspark._functions.patterns import split
 from sluice.pyspark._functions.table import OWN, Closure, call, function, result, unsuited
 from sluice.pyspark._types import BITS, BOOLEAN, INT, STRING
-from sluice.pyspark._values import Value, each, field, fill, let, literal, pack, raising, unless_null
+from sluice.pyspark._values import (
+    Value,
+    each,
+    field,
+    fill,
+    let,
+    literal,
+    pack,
+    raising,
+    reads_a_column,
+    refusing,
+    unless_null,
+)
 
 _OUTSIDE = "The index %s is out of bounds. Use `get` or `try_element_at` to get NULL instead."
 
@@ -57,11 +69,23 @@ def _find_field(kind: t.StructType, name: str) -> t.StructField:
     raise invalid("FIELD_NOT_FOUND", f"No such struct field `{name}` in {', '.join(kind.names)}.")
 
 
-def _may_lack(a: Value, index: Value) -> bool:
-    unknown = index.is_literal and not re.fullmatch(
-        r"array\(.*\)", a.name
-    )  # Spark looks only into a call of array
-    return a.nullable or index.nullable or array_type(a).containsNull or unknown
+def _item(sql: str, a: Value, index: Value, first: int) -> Value:
+    """Spark overlooks that the index may be null, and then gives now a 0 and now a NULL."""
+    kind = array_type(a)
+    nullable = a.nullable or kind.containsNull
+    if not (index.nullable or reads_a_column(index.sql) or "namedlambdavariable()" in index.name):
+        items = a.nullable_items if re.fullmatch(r"array\(.*\)", a.name, re.S) else ()
+        if len(set(items)) > 1:
+            place = index.literal("an index into array(), of values that may and may not be null,")
+            place -= first * (place > 0)
+            nullable = not -len(items) <= place < len(items) or items[place]
+        nullable = nullable or not items
+    if nullable:
+        return Value(fill(sql, a, index), kind.elementType)
+    if index.nullable:
+        what = "a NULL index into an array that holds no nulls: use `get` or `try_element_at`"
+        sql = refusing("@1 IS NULL", what, sql)
+    return Value(fill(sql, a, index), kind.elementType, False)
 
 
 def part(a: Value, key: Value) -> Value:
@@ -98,7 +122,7 @@ def part(a: Value, key: Value) -> Value:
         "@1",
     )
 
-    return Value(fill(sql, a, key), kind.elementType, _may_lack(a, key), name)
+    return replace(_item(sql, a, key, 0), name=name)
 
 
 function("[]", "any, any", "=ai[n] | =mp[s2] | =st.b | =array(st).A | =mp.a | =split(s, ',')[1]")(part)
@@ -130,8 +154,8 @@ def _element(name: str) -> None:
             sql = raising(
                 "abs(CAST(@1 AS BIGINT)) > len(@0)", "INVALID_ARRAY_INDEX_IN_ELEMENT_AT", _OUTSIDE, sql, "@1"
             )
-        value = result(sql, array_type(a).elementType, a, cast(key, INT))
-        return replace(value, nullable=name != "element_at" or _may_lack(a, key))
+            return _item(sql, a, cast(key, INT), 1)
+        return Value(fill(sql, a, cast(key, INT)), array_type(a).elementType)
 
 
 _element("element_at")

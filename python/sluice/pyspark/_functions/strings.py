@@ -14,11 +14,13 @@ from sluice.pyspark._values import Value, each, fill, in_go, literal, quoted, ra
 
 # Letters whose capital is more than one letter. The engine maps letters one to one.
 _EXPANDING = r"[ß\x{149}\x{1f0}\x{390}\x{3b0}\x{587}\x{1e96}-\x{1e9a}\x{1f50}-\x{1fff}\x{fb00}-\x{fb17}]"
-_CASED = r"[\p{Lu}\p{Ll}\p{Lt}]"
+_CASED = r"\p{Lu}\p{Ll}\p{Lt}"
+_IGNORABLE = r"\p{Mn}\p{Me}\p{Cf}\p{Lm}\p{Sk}\x27.:\xb7\x{387}\x{2018}\x{2019}\x{2024}\x{2027}"
+_FINAL_SIGMA = f"([{_CASED}][{_IGNORABLE}]*)Σ([{_IGNORABLE}]*(?:[^{_CASED}{_IGNORABLE}]|$))"
 _UPPER = f"CASE WHEN regexp_matches(@0, '{_EXPANDING}') THEN {in_go('upper', '@0')} ELSE upper(@0) END"
 _LOWER = (
     "CASE WHEN strlen(@0) = length(@0) THEN lower(@0) ELSE "
-    f"lower(regexp_replace(replace(@0, 'İ', 'i\u0307'), '({_CASED})Σ(\\PL|$)', '\\1ς\\2', 'g')) END"
+    f"lower(regexp_replace(replace(@0, 'İ', 'i\u0307'), '{_FINAL_SIGMA}', '\\1ς\\2', 'g')) END"
 )
 _CHARACTERS = "regexp_extract_all(@0, '(?s).')"
 

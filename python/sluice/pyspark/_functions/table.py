@@ -7,7 +7,9 @@ One that starts with `=` is a whole expression. Left out, they are the usual col
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeVar
 
@@ -17,7 +19,7 @@ from sluice.pyspark import _types as types
 from sluice.pyspark._casts import cast
 from sluice.pyspark._errors import invalid, refusal
 from sluice.pyspark._sql.queries import parse_expression
-from sluice.pyspark._values import Value, fill
+from sluice.pyspark._values import Value, fill, let, may_raise, reads_a_column, unless_null
 
 Builder = TypeVar("Builder", bound=Callable[..., Value])
 Label = str | Callable[..., str] | None
@@ -52,6 +54,24 @@ _KINDS: dict[str, tuple[tuple[type, ...], tuple[type, ...], t.DataType]] = {
     "array": ((t.ArrayType,), (), types.NULL),
     "map": ((t.MapType,), (), types.NULL),
 }
+
+# Which operand Spark works out first.
+_FIRST_OPERAND = {
+    **dict.fromkeys(("+", "-", "*", "=", "==", "<", "<=", ">", ">=", "&", "|", "^"), 0),
+    **dict.fromkeys(("pow", "power", "date_add", "date_sub", "add_months", "datediff"), 0),
+    **dict.fromkeys(("/", "%", "div", "mod", "pmod"), 1),
+}
+_BARE: ContextVar[tuple[str, ...]] = ContextVar("_BARE", default=())
+
+
+@contextmanager
+def bare_equality() -> Iterator[None]:
+    """For a condition, which may be a join's. The engine hashes only the sides of a plain equality."""
+    before = _BARE.set(("=", "=="))
+    try:
+        yield
+    finally:
+        _BARE.reset(before)
 
 
 @dataclass(frozen=True)
@@ -126,11 +146,29 @@ class Function:
     def __call__(self, given: Sequence[Value], group: Group | None = None) -> Value:
         args = self.arguments(given)
         value = self.build(*args) if group is None else self.build(group, *args)
+        if self.name in _FIRST_OPERAND and self.name not in _BARE.get() and len(args) == 2:
+            value = self._skipping(value, args, _FIRST_OPERAND[self.name])
         name = self.title([_named(arg) for arg in args], group is not None and group.distinct)
         if self.label == OWN:
             name = value.name
         nullable = value.nullable if self.nullable is None else self.nullable
-        return Value(value.sql, value.type, nullable, name, value.alias if self.role == "generator" else None)
+        alias = value.alias if self.role == "generator" else None
+        items = value.nullable_items if self.name == "array" else ()
+        return Value(value.sql, value.type, nullable, name, alias, nullable_items=items)
+
+    def _skipping(self, value: Value, args: list[Value], place: int) -> Value:
+        """Keeps the other operand from raising where the one that Spark works out first is null."""
+        first, other = args[place], args[1 - place]
+        risky = may_raise(other.sql) or other.type == types.STRING != first.type
+        # A constant is left bare, so that a filter is pushed down. A lambda can't hold a subquery.
+        if not (first.nullable and risky and reads_a_column(other.sql)) or "(SELECT" in other.sql:
+            return value
+
+        def guarded(sql: str) -> str:
+            operands = [replace(first, sql=sql) if i == place else other for i in (0, 1)]
+            return unless_null(sql, self.build(*operands).sql)
+
+        return replace(value, sql=f"({let(guarded, first)})")
 
 
 def _named(arg: Value) -> Value:

@@ -7,7 +7,7 @@ from pyspark.sql import types as t
 from sluice.pyspark import _clock as clock
 from sluice.pyspark._casts import cast, floor_div
 from sluice.pyspark._errors import refusal
-from sluice.pyspark._functions.arithmetic import shift
+from sluice.pyspark._functions.arithmetic import shift, wrapped
 from sluice.pyspark._functions.dates import TRUNCATIONS, make_date
 from sluice.pyspark._functions.table import define, function, result, unsuited
 from sluice.pyspark._types import (
@@ -108,7 +108,8 @@ def _to_char(time: Value, pattern: Value) -> Value:
 
 @function("from_unixtime", f"long, {_USUAL}", "i | i, 'yyyyMMdd'", nullable=True)
 def _from_unixtime(seconds: Value, pattern: Value) -> Value:
-    return _date_format(cast(seconds, TIMESTAMP), pattern)
+    micros = wrapped(f"CAST({seconds} AS HUGEINT) * 1000000", LONG)  # Spark lets the product overflow
+    return Value(clock.write_micros(micros, pattern), STRING)
 
 
 def _parse(source: Value, pattern: Value | None, kind: t.DataType, tolerant: bool) -> Value:

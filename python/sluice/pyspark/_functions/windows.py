@@ -4,7 +4,7 @@ from functools import partial
 
 from sluice.pyspark._casts import cast
 from sluice.pyspark._errors import mismatch
-from sluice.pyspark._functions.table import Group, function
+from sluice.pyspark._functions.table import OWN, Group, function
 from sluice.pyspark._types import DOUBLE, INT
 from sluice.pyspark._values import Value
 
@@ -43,7 +43,8 @@ def _neighbour(name: str) -> None:
         offset.literal("an offset")
         if not default.is_literal and default.type != a.type:
             raise mismatch(f"The default of {name} must have the type of its values.")
-        last = cast(default, a.type).sql + " IGNORE NULLS" * group.ignore_nulls
+        default = cast(default, a.type)
+        last = default.sql + " IGNORE NULLS" * group.ignore_nulls
         return Value(group.call(name, a, offset, last), a.type, a.nullable or default.nullable)
 
 
@@ -51,7 +52,8 @@ _neighbour("lag")
 _neighbour("lead")
 
 
-@window("nth_value", "any, int, boolean=false", "s, 2", label="nth_value({0}, {1})")
+@window("nth_value", "any, int, boolean=false", "s, 2", label=OWN)
 def _nth_value(group: Group, a: Value, place: Value, skip_nulls: Value) -> Value:
     skipping = skip_nulls.literal("ignoreNulls") or group.ignore_nulls
-    return Value(group.call("nth_value", a, f"{_positive(place)}{' IGNORE NULLS' * skipping}"), a.type)
+    sql = group.call("nth_value", a, f"{_positive(place)}{' IGNORE NULLS' * skipping}")
+    return Value(sql, a.type, name=f"nth_value({a.name}, {place.name}){' ignore nulls' * skipping}")

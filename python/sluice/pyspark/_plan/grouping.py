@@ -13,7 +13,7 @@ from sluice.pyspark._functions.maps import part
 from sluice.pyspark._plan import names, windows
 from sluice.pyspark._plan.frame import Column, Frame, fresh
 from sluice.pyspark._plan.scope import Context, Scope, role, walk
-from sluice.pyspark._values import Value, is_constant, literal, sort_key
+from sluice.pyspark._values import Value, as_group, is_constant, literal, sort_key
 
 _GROUPING = ("grouping", "grouping_id")
 
@@ -66,7 +66,7 @@ class GroupScope(Scope):
         return self._results.setdefault(sql, fresh())
 
     def grouped(self, value: Value) -> Value:
-        sql = self.keep(self._groups[value.sql])
+        sql = as_group(self.keep(self._groups[value.sql]), value.type)
         return Value(sql, value.type, value.nullable or bool(self._sets), value.name, value.alias)
 
     def reference(self, column: Column) -> Value:

@@ -3,15 +3,17 @@
 from dataclasses import replace
 from functools import reduce
 
+from pyspark.sql import types as t
+
 from sluice.pyspark import _tree as tree
 from sluice.pyspark import _types as types
 from sluice.pyspark._casts import cast, unify
 from sluice.pyspark._errors import invalid, refusal
-from sluice.pyspark._functions.table import call
+from sluice.pyspark._functions.table import bare_equality, call
 from sluice.pyspark._plan import names
 from sluice.pyspark._plan.frame import Column, Frame, fresh
 from sluice.pyspark._plan.scope import Context, Scope
-from sluice.pyspark._values import Value, sort_key
+from sluice.pyspark._values import Value, as_group, fill, reads_a_column, refusing, sort_key
 
 
 def named(frame: Frame, name: str) -> Column:
@@ -81,7 +83,7 @@ def distinct(frame: Frame, keys: list[Column] | None = None) -> Frame:
         sort_key("", column.value.type)
     if keys is None:
         inner = replace(frame, keys=[]).sealed()
-        return inner.over(f"(SELECT DISTINCT * FROM {inner.source})")
+        return _grouped(inner.over(f"(SELECT DISTINCT * FROM {inner.source})"), inner.columns)
     number, place = fresh(), fresh()
     partition = f"PARTITION BY {', '.join(key.value.sql for key in keys)}" if keys else ""
     numbered = f"(SELECT *, row_number() OVER () AS {place} FROM {frame.source})"
@@ -89,7 +91,21 @@ def distinct(frame: Frame, keys: list[Column] | None = None) -> Frame:
         f"(SELECT *, row_number() OVER ({partition} ORDER BY "
         f"{', '.join([*frame.order, place])}) AS {number} FROM {numbered})"
     )
-    return replace(frame.over(ranked).where(f"{number} = 1"), order=[], dropped=[])
+    return _grouped(replace(frame.over(ranked).where(f"{number} = 1"), order=[], dropped=[]), keys)
+
+
+def _grouped(frame: Frame, keys: list[Column]) -> Frame:
+    ids = {key.id for key in keys if types.holds(key.value.type, (t.FloatType, t.DoubleType))}
+    columns = [c.at(as_group(c.value.sql, c.value.type)) if c.id in ids else c for c in frame.columns]
+    return replace(frame, columns=columns)
+
+
+def _without_negative_zero(value: Value) -> Value:
+    """Whether Spark keeps the sign depends on what it knows of the number of rows."""
+    if value.type not in (types.FLOAT, types.DOUBLE):
+        return value
+    sql = refusing("@0 = 0 AND signbit(@0)", "a constant -0.0 on the left of INTERSECT or EXCEPT", "@0")
+    return replace(value, sql=fill(sql, value))
 
 
 def combine(kind: str, left: Frame, right: Frame, keep_duplicates: bool) -> Frame:
@@ -109,13 +125,16 @@ def combine(kind: str, left: Frame, right: Frame, keep_duplicates: bool) -> Fram
             kind, a.nullable
         )
         columns.append(replace(first, value=Value(fresh(), a.type, nullable)))
+        if kind != "UNION" and not keep_duplicates and not reads_a_column(a.sql):
+            a = _without_negative_zero(a)
         sides[0].append((a, columns[-1].value.sql))
         sides[1].append((b, columns[-1].value.sql))
     queries = [frame.select(items, appending) for frame, items in zip((left, right), sides, strict=True)]
     source = f"(({queries[0]}) {kind}{' ALL' * keep_duplicates} ({queries[1]}))"
-    return Frame(
+    combined = Frame(
         source, columns, origins=left.origins, partitions=2 * bool(left.partitions + right.partitions)
     )
+    return combined if appending else _grouped(combined, columns)
 
 
 def join(
@@ -143,7 +162,8 @@ def join(
     }
     both = Frame("", left.columns + right.columns, keys=left.keys + right.keys, origins=origins)
     pairs = [(named(left, name), named(right, name)) for name in using]
-    tests = [call("=", a.value, b.value).sql for a, b in pairs]
+    with bare_equality():
+        tests = [call("=", a.value, b.value).sql for a, b in pairs]
     # In the condition, a DataFrame that is itself one side means that side.
     direct = {side.plan: side.origins[side.plan] for side in (left, right) if side.plan is not None}
     scope = Scope(context, replace(both, origins=origins | direct if left.plan != right.plan else origins))

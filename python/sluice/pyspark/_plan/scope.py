@@ -15,7 +15,7 @@ from sluice.pyspark import _types as types
 from sluice.pyspark._casts import cast, unify
 from sluice.pyspark._errors import invalid, refusal
 from sluice.pyspark._functions import maps
-from sluice.pyspark._functions.table import FUNCTIONS, Closure, Function
+from sluice.pyspark._functions.table import FUNCTIONS, Closure, Function, bare_equality
 from sluice.pyspark._plan import names, special, windows
 from sluice.pyspark._plan.frame import Column, Frame, fresh
 from sluice.pyspark._values import Value, is_constant, literal, sort_key
@@ -204,7 +204,8 @@ class Scope:
         return replace(value, sql=f"coalesce({value}, {unknown})") if node.kind == "in" else value
 
     def condition(self, node: tree.Node) -> str:
-        value = self._subquery(node) if isinstance(node, tree.Subquery) else self.value(node)
+        with bare_equality():
+            value = self._subquery(node) if isinstance(node, tree.Subquery) else self.value(node)
         if value.type not in (types.BOOLEAN, types.NULL):
             raise invalid(
                 "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN", f"The condition {value.name} isn't a boolean."

@@ -110,10 +110,11 @@ def translate(scope: Scope, over: tree.Over) -> Value:
     ]
     own_keys = [key for key, v in zip(keys, sorted_by, strict=True) if not is_constant(v.sql)]
     scope.order = list(dict.fromkeys(partition_keys + own_keys + scope.order))
+    key = sorted_by[0].type if unit == "RANGE" and sorted_by else None
     title = _clause(
         [v.name for v in partition],
         [f"{v.name} {direction(o)}" for v, o in zip(sorted_by, over.order, strict=True)],
-        f"{unit} BETWEEN {_title(bounds[0], 'PRECEDING')} AND {_title(bounds[1], 'FOLLOWING')}",
+        f"{unit} BETWEEN {_title(bounds[0], 'PRECEDING', key)} AND {_title(bounds[1], 'FOLLOWING', key)}",
     )
     return replace(value, name=f"{value.name} OVER ({title})")
 
@@ -139,18 +140,17 @@ def _frame(scope: Scope, node: tree.Call, over: tree.Over) -> tuple[str, tree.No
     return required
 
 
-def _title(bound: Value | None, outward: str) -> str:
+def _title(bound: Value | None, outward: str, key: t.DataType | None) -> str:
     if bound is None:
         return f"UNBOUNDED {outward}"
     if bound.alias:
         return f"{bound.name} FOLLOWING"
     if bound.constant == 0:
         return "CURRENT ROW"
-    return (
-        f"{bound.name} FOLLOWING"
-        if bound.constant > 0 or bound.type == types.LONG
-        else f"{literal(-bound.constant, bound.type).name} PRECEDING"
-    )
+    is_cast = isinstance(key, t.NumericType) and key != bound.type
+    if bound.name.startswith("(- ") and not is_cast:
+        return f"{bound.name[3:-1]} PRECEDING"
+    return f"{bound.name} FOLLOWING"
 
 
 def _is_exact(kind: t.DataType | None, bound: Value) -> bool:
@@ -171,6 +171,8 @@ def _bound(bound: Value | None, outward: str, unit: str, sorted_by: list[Value])
         steady = kind == types.NTZ or ZONE.get() == "UTC" or abs(bound.constant) < MICROS["DAY"]
         if isinstance(bound.type, t.YearMonthIntervalType) and kind == types.DATE:
             amount = f"to_months({amount})"
+        elif bound.type == types.INT and kind == types.DATE:
+            amount = f"to_days({amount})"
         elif isinstance(bound.type, t.DayTimeIntervalType) and kind in types.MOMENTS:
             if not (bound.type.endField == 0 if kind == types.DATE else steady):
                 raise refusal("a RANGE frame of hours over dates, or of days over timestamps outside UTC")

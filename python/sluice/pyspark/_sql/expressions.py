@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from functools import reduce
 
@@ -331,4 +332,6 @@ class ExpressionParser(Tokens):
         if not isinstance(offset, Value) or not isinstance(offset.constant, int | float | Decimal):
             raise refusal("a window's bound that isn't a number or an interval")
         backward = self.expect("PRECEDING", "FOLLOWING") == "PRECEDING"
-        return literal(-offset.constant, offset.type) if backward else offset
+        return (
+            replace(literal(-offset.constant, offset.type), name=f"(- {offset.name})") if backward else offset
+        )
