@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from typing import Any
 
-from pyspark.errors import PySparkAttributeError
+import numpy
+import pandas
+import pyarrow as pa
+from pyspark.errors import PySparkAttributeError, PySparkValueError
 from pyspark.sql import types as t
 from pyspark.sql.connect import functions
 from pyspark.sql.connect.dataframe import DataFrame
@@ -53,10 +56,36 @@ def _in_map_order(keys: Iterable[str]) -> list[str]:
     return names if len(names) <= 4 else _in_trie_order(names)
 
 
+def verified(data: Any, schema: Any) -> Any:
+    """Checks rows against their declared types. Arrow alone would take 1.5 for the integer 1."""
+    tables = (DataFrame, pandas.DataFrame, pa.Table, numpy.ndarray)
+    if not isinstance(schema, t.DataType) or isinstance(data, tables):
+        return data
+    verify = t._make_type_verifier(schema, name=None if isinstance(schema, t.StructType) else "field value")
+    rows = list(data)
+    for row in rows:
+        verify(row)
+    return rows
+
+
+def _half_up(kind: t.DecimalType) -> Callable[[Any], Any]:
+    place = decimal.Decimal(f"1E-{kind.scale}")
+    context = decimal.Context(prec=kind.precision, rounding=decimal.ROUND_HALF_UP)
+
+    def rounded(value: Any) -> Any:
+        try:
+            return context.quantize(value, place) if isinstance(value, decimal.Decimal) else value
+        except decimal.InvalidOperation:
+            raise PySparkValueError(f"{value} cannot be represented as {kind.simpleString()}.") from None
+
+    return rounded
+
+
 def adapt_client(session_class: type) -> None:
     """Sessions of other classes keep the client's own behaviour."""
     attribute, join, agg = DataFrame.__getattr__, DataFrame.join, GroupedData.agg
-    frame_agg, converter = DataFrame.agg, LocalDataToArrowConversion._create_converter
+    frame_agg, dropna = DataFrame.agg, DataFrame.dropna
+    converter = LocalDataToArrowConversion._create_converter
 
     def is_ours(frame: DataFrame) -> bool:
         return isinstance(vars(frame).get("_session"), session_class)
@@ -74,10 +103,16 @@ def adapt_client(session_class: type) -> None:
             raise refusal("a join on an empty list: use crossJoin")
         return join(frame, other, on, how)
 
+    def checked_dropna(frame: DataFrame, how: str = "any", thresh: Any = None, subset: Any = None) -> Any:
+        if is_ours(frame) and isinstance(subset, list | tuple) and not subset and how in ("any", "all"):
+            needed = int(how == "all") if thresh is None else thresh  # of no columns, and not of them all
+            return frame.where(functions.lit(needed <= 0))
+        return dropna(frame, how, thresh, subset)
+
     def ordered_agg(groups: GroupedData, *exprs: Any) -> Any:
         if is_ours(groups._df) and len(exprs) == 1 and isinstance(wanted := exprs[0], dict) and wanted:
             exprs = tuple(
-                functions.call_function(_AGGREGATES.get(wanted[key].lower(), wanted[key]), key)
+                functions.call_function(_AGGREGATES.get(wanted[key].lower()) or wanted[key], key)
                 for key in _in_map_order(wanted)
             )
         return agg(groups, *exprs)
@@ -89,13 +124,13 @@ def adapt_client(session_class: type) -> None:
         convert: Callable[[Any], Any] = converter(kind, *args, **options)
         if not (ROUNDING_HALF_UP.get() and isinstance(kind, t.DecimalType)):
             return convert
-        place = decimal.Decimal(f"1E-{kind.scale}")
-        context = decimal.Context(prec=kind.precision, rounding=decimal.ROUND_HALF_UP)
-        return lambda v: convert(context.quantize(v, place) if isinstance(v, decimal.Decimal) else v)
+        rounded = _half_up(kind)
+        return lambda value: convert(rounded(value))
 
     for owner, name, method in (
         (DataFrame, "__getattr__", exact_attribute),
         (DataFrame, "join", checked_join),
+        (DataFrame, "dropna", checked_dropna),
         (DataFrame, "agg", whole_agg),
         (GroupedData, "agg", ordered_agg),
     ):

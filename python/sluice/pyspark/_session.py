@@ -17,7 +17,7 @@ from pyspark.sql.connect.readwriter import DataFrameReader
 from pyspark.sql.connect.streaming.readwriter import DataStreamWriter
 from pyspark.util import is_remote_only
 
-from sluice.pyspark._classic import ROUNDING_HALF_UP, adapt_client
+from sluice.pyspark._classic import ROUNDING_HALF_UP, adapt_client, verified
 from sluice.pyspark._errors import refusal
 from sluice.pyspark._plan.frame import Frame
 from sluice.pyspark._server.service import Service
@@ -105,10 +105,16 @@ class SparkSession(connect.SparkSession):
         return _Reader(self)
 
     @functools.wraps(connect.SparkSession.createDataFrame)
-    def createDataFrame(self, *args: Any, **options: Any) -> Any:
+    def createDataFrame(
+        self, data: Any, schema: Any = None, samplingRatio: Any = None, verifySchema: Any = None
+    ) -> Any:
+        if isinstance(schema, str):
+            schema = self._parse_ddl(schema)
+        if verifySchema in (None, True):
+            data, verifySchema = verified(data, schema), None
         before = ROUNDING_HALF_UP.set(True)
         try:
-            return super().createDataFrame(*args, **options)
+            return super().createDataFrame(data, schema, samplingRatio, verifySchema)
         finally:
             ROUNDING_HALF_UP.reset(before)
 

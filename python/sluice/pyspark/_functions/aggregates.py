@@ -15,7 +15,7 @@ from sluice.pyspark._functions.arithmetic import decimal_quotient, half_up, last
 from sluice.pyspark._functions.hashes import SEED, mixed
 from sluice.pyspark._functions.table import Group, function, unsuited
 from sluice.pyspark._types import BITS, BOOLEAN, DOUBLE, INTERVALS, LONG, STRING
-from sluice.pyspark._values import Value, each, fill, let, raising, refusing, sort_key, unless_null
+from sluice.pyspark._values import Value, as_group, each, fill, let, raising, refusing, sort_key, unless_null
 
 aggregate = partial(function, role="aggregate")
 
@@ -128,7 +128,8 @@ def _collect_list(group: Group, a: Value) -> Value:
 @aggregate("collect_set", "any", "=sort_array(collect_set(n)) | =sort_array(collect_set(s))")
 def _collect_set(group: Group, a: Value) -> Value:
     sort_key("", a.type)
-    return replace(items := _collect_list(group, a), sql=f"list_sort(list_distinct({items}))")
+    items = _collect_list(group, a)
+    return replace(items, sql=as_group(f"list_sort(list_distinct({items}))", items.type))
 
 
 @aggregate(

@@ -12,7 +12,7 @@ from pyspark.sql import types as t
 from sluice.pyspark import _tree as tree
 from sluice.pyspark import _types as types
 from sluice.pyspark._errors import invalid, refusal
-from sluice.pyspark._values import MICROS, ZONE, Value, is_constant, literal, sort_key
+from sluice.pyspark._values import MICROS, ZONE, Value, is_constant, literal, may_raise, sort_key
 
 if TYPE_CHECKING:
     from sluice.pyspark._plan.scope import Scope
@@ -51,6 +51,8 @@ def apply(
     condition = scope.value(node.where) if node.where else None
     conditions = [only, scope.condition(condition) if condition else ""]
     args, keys = scope.arguments(node), [(scope.value(o.child), o) for o in node.within]
+    if condition:  # the engine would work out the arguments for every row
+        args = [replace(v, sql=f"(CASE WHEN {condition} THEN {v} END)") if _is_risky(v) else v for v in args]
     written = ", ".join(f"{key.name} {direction(o)}" for key, o in keys)
     if node.name.startswith("percentile_") and keys:
         if len(keys) > 1 or keys[0][1].descending:
@@ -65,6 +67,10 @@ def apply(
         name = re.sub("^string_agg", "listagg", value.name)
         value = replace(value, name=f"{name} WITHIN GROUP (ORDER BY {written})")
     return replace(value, name=f"{value.name} FILTER (WHERE {condition.name})") if condition else value
+
+
+def _is_risky(value: Value) -> bool:
+    return not value.is_literal and (may_raise(value.sql) or value.type == types.STRING)
 
 
 def direction(order: tree.Order) -> str:
@@ -145,7 +151,7 @@ def _title(bound: Value | None, outward: str, key: t.DataType | None) -> str:
         return f"UNBOUNDED {outward}"
     if bound.alias:
         return f"{bound.name} FOLLOWING"
-    if bound.constant == 0:
+    if bound.name == "0":
         return "CURRENT ROW"
     is_cast = isinstance(key, t.NumericType) and key != bound.type
     if bound.name.startswith("(- ") and not is_cast:

@@ -270,7 +270,9 @@ class ExpressionParser(Tokens):
         if self.take("FILTER ( WHERE"):
             call.where = self.expression()
             self.expect(")")
-        call.ignore_nulls |= self.take("IGNORE NULLS", "RESPECT NULLS") == "IGNORE NULLS"
+        if nulls := self.take("IGNORE NULLS", "RESPECT NULLS"):
+            call.ignore_nulls |= nulls == "IGNORE NULLS"
+            call.name = {"first_value": "first", "last_value": "last"}.get(call.name, call.name)
         if not self.take("OVER"):
             return call
         if self.key() == "(":
@@ -331,7 +333,6 @@ class ExpressionParser(Tokens):
         offset = self._primary()
         if not isinstance(offset, Value) or not isinstance(offset.constant, int | float | Decimal):
             raise refusal("a window's bound that isn't a number or an interval")
-        backward = self.expect("PRECEDING", "FOLLOWING") == "PRECEDING"
-        return (
-            replace(literal(-offset.constant, offset.type), name=f"(- {offset.name})") if backward else offset
-        )
+        if self.expect("PRECEDING", "FOLLOWING") == "FOLLOWING":
+            return replace(offset, alias="offset")  # so that a 0 isn't named CURRENT ROW
+        return replace(literal(-offset.constant, offset.type), name=f"(- {offset.name})")
