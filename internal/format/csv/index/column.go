@@ -70,10 +70,17 @@ func gather(dst []Span, rows []Row, pos []uint32) {
 	}
 }
 
+//go:noinline
 func (b *Block) gatherUnquoted(dst []Span, rows []Row, pos []uint32) {
 	p, data, out := unsafe.Pointer(&pos[0]), unsafe.Pointer(&b.Data[0]), words(dst)[:len(rows)]
-	for i, r := range rows {
-		out[i] = unquoted(spanAt(p, r), data, &b.unquoting)
+	unquoting, i := &b.unquoting, 0
+	for ; i+4 <= len(rows); i += 4 {
+		from, to := (*[4]Row)(unsafe.Pointer(&rows[i])), (*[4]uint64)(unsafe.Pointer(&out[i]))
+		to[0], to[1] = unquoted(spanAt(p, from[0]), data, unquoting), unquoted(spanAt(p, from[1]), data, unquoting)
+		to[2], to[3] = unquoted(spanAt(p, from[2]), data, unquoting), unquoted(spanAt(p, from[3]), data, unquoting)
+	}
+	for ; i < len(rows); i++ {
+		out[i] = unquoted(spanAt(p, rows[i]), data, unquoting)
 	}
 }
 

@@ -13,11 +13,9 @@ const (
 
 // masks has a word for each chunk of some groups.
 type masks struct {
-	// separators are at first only the delimiters.
+	// classifyAVX2 leaves the delimiters in separators, and marks a CR both there and in feeds. That spares it a mask.
 	separators, quotes, feeds [mostGroups * chunksPerGroup]uint64 //nolint:unused // the assembly has them
-	// beforeReturns stands for the chunk before the first.
-	beforeReturns uint64
-	returns       [mostGroups * chunksPerGroup]uint64
+	inside                    [mostGroups * chunksPerGroup]uint64
 }
 
 // plainSeparatorsAVX2 finds the separators of the groups that come before any with a quote or a CR, and
@@ -52,11 +50,10 @@ func scanAVX2(s *scanner, data []byte, chunks int, pos []uint32) (found int) {
 			s.afterBoundary = m.separators[done*chunksPerGroup-1] >> 63
 		} else {
 			classifyAVX2(s, &data[s.at], groups, &m)
-			m.beforeReturns = s.afterReturn << 63
 			if done = separatorsAVX2(s, groups, &m); done == 0 {
 				break
 			}
-			s.afterReturn = m.returns[done*chunksPerGroup-1] >> 63
+			s.inside = uint64(int64(m.inside[done*chunksPerGroup-1]) >> 63)
 		}
 		found += placesAVX2(&m, done, uint32(s.at), &pos[found])
 		s.at, chunks = s.at+uint64(done*group), chunks-done*chunksPerGroup

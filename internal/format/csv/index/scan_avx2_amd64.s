@@ -76,18 +76,22 @@ end:
 	FINISH
 	RET
 
-#define MASK(every, field, i) \
-	VPCMPEQB  Y0, every, Y1 \
-	VPMOVMSKB Y1, AX \
+#define MASK(marks, field, i) \
+	VPMOVMSKB marks, AX \
 	MOVL      AX, (field+4*i)(DI)
 
 #define CLASSIFY(i) \
-	VMOVDQU (32*i)(SI), Y0 \
-	MASK(Y8, masks_separators, i) \
-	MASK(Y9, masks_quotes, i) \
-	MASK(Y10, masks_feeds, i) \
-	MASK(Y11, masks_returns, i) \
-	VPOR    Y0, Y13, Y13
+	VMOVDQU  (32*i)(SI), Y0 \
+	VPCMPEQB Y0, Y8, Y1 \
+	VPCMPEQB Y0, Y9, Y2 \
+	VPCMPEQB Y0, Y10, Y3 \
+	VPCMPEQB Y0, Y11, Y4 \
+	VPOR     Y4, Y1, Y1 \
+	VPOR     Y4, Y3, Y3 \
+	MASK(Y1, masks_separators, i) \
+	MASK(Y2, masks_quotes, i) \
+	MASK(Y3, masks_feeds, i) \
+	VPOR     Y0, Y13, Y13
 
 // func classifyAVX2(s *scanner, text *byte, groups int, m *masks)
 TEXT ·classifyAVX2(SB), NOSPLIT, $0-32
@@ -131,33 +135,24 @@ loop:
 	SETNE  AX \
 	ORB    AX, field(DX)
 
-// separatorsAVX2 is the logic of scanPortable, with a chunk in each lane.
-//
-//	Y8 inside   Y9 afterBoundary   Y10 afterClose   Y11 quotes   Y12 returns   Y13 doubled   R8 lines   R9 records
+// separatorsAVX2 is the logic of scanPortable, with a chunk in each lane. It has two loops, since the
+// processor overlaps the rounds of short ones better.
 //
 // func separatorsAVX2(s *scanner, groups int, m *masks) int
-TEXT ·separatorsAVX2(SB), NOSPLIT, $128-32
+TEXT ·separatorsAVX2(SB), NOSPLIT, $64-32
 	MOVQ         s+0(FP), DX
 	MOVQ         groups+8(FP), CX
 	MOVQ         m+16(FP), DI
-	VPBROADCASTQ scanner_quoting(DX), Y0
-	VPBROADCASTQ scanner_singleLine(DX), Y1
-	VMOVDQU      Y0, 64(SP)
-	VMOVDQU      Y1, 96(SP)
+	VPBROADCASTQ scanner_quoting(DX), Y9
 	VPBROADCASTQ scanner_inside(DX), Y8
-	VMOVQ        scanner_afterBoundary(DX), X9
-	VMOVQ        scanner_afterClose(DX), X10
+	VPXOR        Y10, Y10, Y10
 	VPXOR        Y11, Y11, Y11
-	VPXOR        Y12, Y12, Y12
-	VPXOR        Y13, Y13, Y13
-	MOVQ         scanner_lines(DX), R8
-	MOVQ         scanner_records(DX), R9
 
-loop:
-	VMOVDQU masks_quotes(DI), Y0
-	VPAND   64(SP), Y0, Y0
-
-	// Y1 becomes the bytes inside quotes, by prefix XOR within the lanes and then across them.
+inside:
+	// The bytes inside quotes come by prefix XOR, within the lanes and then across them.
+	VPAND      masks_quotes(DI), Y9, Y0
+	VMOVDQU    Y0, masks_quotes(DI)
+	VPOR       Y0, Y11, Y11
 	VPADDQ     Y0, Y0, Y1
 	VPXOR      Y0, Y1, Y1
 	FOLD(2)
@@ -165,32 +160,53 @@ loop:
 	FOLD(8)
 	FOLD(16)
 	FOLD(32)
-	VPXOR      Y2, Y2, Y2
-	VPCMPGTQ   Y1, Y2, Y2
+	VPCMPGTQ   Y1, Y10, Y2
 	VPSLLDQ    $8, Y2, Y3
 	VPXOR      Y2, Y3, Y3
-	VPERM2I128 $0x08, Y3, Y3, Y4
-	VPSHUFD    $0xee, Y4, Y4
-	VPXOR      Y4, Y3, Y3
-	VPXOR      Y8, Y3, Y14       // all ones for a chunk that ends inside
+	VPSHUFD    $0xee, Y3, Y4
+	VPERM2I128 $0x01, Y4, Y4, Y5
+	VPBLENDD   $0x0f, Y10, Y5, Y6
 	VPXOR      Y2, Y1, Y1
-	VPXOR      Y14, Y1, Y1
+	VPXOR      Y6, Y3, Y3
+	VPXOR      Y3, Y1, Y1
+	VPXOR      Y8, Y1, Y1
+	VMOVDQU    Y1, masks_inside(DI)
+	VPXOR      Y4, Y5, Y5
+	VPXOR      Y5, Y8, Y8
+	ADDQ       $32, DI
+	DECQ       CX
+	JNZ        inside
+
+	NOTE(Y11, scanner_quotes)
+
+	// Y8 afterReturn   Y9 afterBoundary   Y10 afterClose   Y12 returns   Y13 doubled   R8 lines   R9 records
+	MOVQ         groups+8(FP), CX
+	MOVQ         m+16(FP), DI
+	VPBROADCASTQ scanner_singleLine(DX), Y11
+	VMOVQ        scanner_afterReturn(DX), X8
+	VMOVQ        scanner_afterBoundary(DX), X9
+	VMOVQ        scanner_afterClose(DX), X10
+	VPXOR        Y12, Y12, Y12
+	VPXOR        Y13, Y13, Y13
+	MOVQ         scanner_lines(DX), R8
+	MOVQ         scanner_records(DX), R9
+
+loop:
+	VMOVDQU masks_quotes(DI), Y0
+	VMOVDQU masks_inside(DI), Y1
 
 	// Y2 becomes the line ends, which leave out the LF of a CRLF, and Y3 the boundaries.
-	VMOVDQU masks_returns(DI), Y4
-	VMOVDQU (masks_returns-8)(DI), Y2
+	VMOVDQU masks_separators(DI), Y3
+	VMOVDQU masks_feeds(DI), Y2
+	VPAND   Y2, Y3, Y4
 	VPOR    Y4, Y12, Y12
-	VPSRLQ  $63, Y2, Y2
-	VPADDQ  Y4, Y4, Y5
-	VPOR    Y5, Y2, Y2
-	VPANDN  masks_feeds(DI), Y2, Y2
-	VPOR    Y4, Y2, Y2
-	VPOR    masks_feeds(DI), Y4, Y3
-	VPOR    masks_separators(DI), Y3, Y3
+	FOLLOWERS(Y4, Y8, Y14)
+	VPANDN  Y4, Y3, Y4
+	VPOR    Y2, Y3, Y3
+	VPANDN  Y2, Y4, Y2
 	VPOR    Y0, Y3, Y3
 
 	// Y4 becomes what is out of place.
-	VPOR   Y0, Y11, Y11
 	VPANDN Y0, Y1, Y4        // closing quotes
 	VPAND  Y1, Y0, Y0        // opening quotes
 	FOLLOWERS(Y4, Y10, Y6)
@@ -199,13 +215,13 @@ loop:
 	FOLLOWERS(Y3, Y9, Y5)
 	VPANDN Y0, Y3, Y3
 	VPOR   Y3, Y4, Y4
-	VPAND  96(SP), Y2, Y3
+	VPAND  Y11, Y2, Y3
 	VPAND  Y1, Y3, Y3
 	VPOR   Y3, Y4, Y4
 	VPTEST Y4, Y4
 	JNZ    end
 
-	VPERMQ  $0xff, Y14, Y8
+	VMOVDQA Y14, Y8
 	VMOVDQA Y5, Y9
 	VMOVDQA Y6, Y10
 	VPOR    Y15, Y13, Y13
@@ -222,10 +238,9 @@ loop:
 	JNZ     loop
 
 end:
-	VMOVQ X8, scanner_inside(DX)
+	VMOVQ X8, scanner_afterReturn(DX)
 	VMOVQ X9, scanner_afterBoundary(DX)
 	VMOVQ X10, scanner_afterClose(DX)
-	NOTE(Y11, scanner_quotes)
 	NOTE(Y12, scanner_returns)
 	NOTE(Y13, scanner_doubled)
 	MOVQ  R8, scanner_lines(DX)
