@@ -34,14 +34,10 @@ def wheel(tmp_path_factory):
 def test_installed_command_needs_no_variable(wheel, tmp_path):
     scripts = tmp_path / "venv" / "bin"
     run(sys.executable, "-m", "venv", scripts.parent)
-    run(
-        scripts / "pip",
-        "install",
-        "--no-compile",
-        "-c",
-        ROOT / "constraints.txt",
-        f"{wheel}[sources,pyspark]",
-    )
+    # The extra [pyspark] asks for an older pandas than the other tests have.
+    pins = tmp_path / "constraints.txt"
+    pins.write_text(re.sub(r"(?m)^pandas==.*\n", "", (ROOT / "constraints.txt").read_text()))
+    run(scripts / "pip", "install", "--no-compile", "-c", pins, f"{wheel}[sources,pyspark]")
     work = shutil.copytree(ROOT / "examples" / "demo", tmp_path / "work")
 
     joined = run(scripts / "sluice", "sql", "--source", "products.py", JOIN, cwd=work, env={})

@@ -103,14 +103,25 @@ func (t *table) blockSize(width int) int {
 	return min(max(256<<10, width<<12), 4<<20)
 }
 
-// partitionSize grows with the columns, since a batch costs something for each, as long as there are
-// partitions enough to keep the threads level. Other processes must agree on it, so for them it doesn't.
-func (t *table) partitionSize(columns int, total int64) int64 {
-	const usual, perColumn, largest, perThread = 4 << 20, 128 << 10, 32 << 20, 8
+// isStream reports whether a file is anything but a plain one on this machine.
+func isStream(f format.File) bool {
+	_, compression := text.CutCompression(f.Path)
+	return f.Local == "" || f.Pipe || compression != text.Plain
+}
+
+// partitionSize grows with the columns, since a batch costs something for each, and where filters keep
+// batches small. That holds as long as there are partitions enough to keep the threads level.
+// Other processes must agree on it, so for them it doesn't.
+func (t *table) partitionSize(req format.ScanRequest) int64 {
+	const usual, filtered, perColumn, largest, perThread = 4 << 20, 12 << 20, 128 << 10, 32 << 20, 8
 	if t.o.PartitionSize != usual || t.req.Distributed {
 		return t.o.PartitionSize
 	}
-	return max(usual, min(int64(columns)*perColumn, total/int64(perThread*t.req.Threads), largest))
+	size := int64(req.Columns.NumFields()) * perColumn
+	if len(req.Filters) > 0 && !slices.ContainsFunc(req.Files, isStream) {
+		size = max(size, filtered)
+	}
+	return max(usual, min(size, format.TotalSize(req.Files)/int64(perThread*t.req.Threads), largest))
 }
 
 // warnOfLayout tells of what was skipped or presumed, unless the detected options say so already.

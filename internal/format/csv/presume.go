@@ -15,7 +15,6 @@ import (
 	"github.com/sluice/sluice/internal/format/csv/input"
 	"github.com/sluice/sluice/internal/format/csv/split"
 	"github.com/sluice/sluice/internal/format/csv/survey"
-	"github.com/sluice/sluice/internal/format/text"
 )
 
 // A presumption is what a table needs that has been opened from a sample. It is confirmed by opening the
@@ -37,10 +36,6 @@ func (c *Format) presume(ctx context.Context, req format.Request) *table {
 	}
 	limit, files := c.limitOnDetection(), req.Files()
 	total, sample := format.TotalSize(files), limit/128
-	isStream := func(f format.File) bool {
-		_, compression := text.CutCompression(f.Path)
-		return f.Local == "" || f.Pipe || compression != text.Plain
-	}
 	if total > limit || total < 2*sample || total < int64(len(files))*sample/2 || slices.ContainsFunc(files, isStream) {
 		return nil
 	}

@@ -105,7 +105,7 @@ func (t *table) newScan(req format.ScanRequest) *scan {
 		n := slices.Index(s.needed, numbers[name])
 		return n, n >= 0
 	})
-	s.size = t.partitionSize(len(s.needed), format.TotalSize(req.Files))
+	s.size = t.partitionSize(req)
 	return s
 }
 
