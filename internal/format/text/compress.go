@@ -10,11 +10,11 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/sluice/sluice/internal/cores"
 	"github.com/sluice/sluice/internal/format/inflate"
 )
 
@@ -108,7 +108,7 @@ func Decompress(name string, r io.Reader, c Compression) (io.ReadCloser, error) 
 		u.ReadCloser = io.NopCloser(bzip2.NewReader(in))
 	default:
 		// Decoding in stages costs more work, so it pays only with cores that parsing leaves idle.
-		stages := zstd.WithDecoderConcurrency(min(max(runtime.GOMAXPROCS(0)/2, 1), 4))
+		stages := zstd.WithDecoderConcurrency(min(max(cores.Count()/2, 1), 4))
 		var d *zstd.Decoder
 		if d, err = zstd.NewReader(in, stages, zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxWindow(1<<31)); err == nil {
 			u.ReadCloser = d.IOReadCloser()
