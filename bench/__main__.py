@@ -24,6 +24,7 @@ PARTS = {
     "gzip": "bench.csv_files:compressed",
     "output": "bench.csv_files:output",
     "startup": "bench.overheads:startup",
+    "planning": "bench.overheads:planning",
     "threads": "bench.overheads:threads",
     "merge": "bench.changes:merge",
     "flows": "bench.flows:run",

@@ -3,13 +3,15 @@
 import os
 import resource
 import statistics
+import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
-from bench.files import FILES
+from bench.files import FILES, quote
 from bench.timing import Rows, Setup, Table, cores, output_of, race, ratio, seconds
 from bench.workloads import MAIN, Workload
 
@@ -91,3 +93,32 @@ def _time(setup: Setup, script: str, processes: list[list[int]]) -> tuple[float,
     with ThreadPoolExecutor(len(processes)) as pool:
         list(pool.map(run, processes))
     return time.perf_counter() - start, cpu() - used
+
+
+def planning(setup: Setup) -> Iterator[Table]:
+    """What join keys, top-N and aggregates cost a query that gains nothing from them."""
+    repeats = 100
+    kinds = ("joinKeys", "subqueries", "topN", "aggregates", "nestedFields")
+    table = Table("Planning", ["Query", "With those off", "More with them on"])
+    with tempfile.TemporaryDirectory() as folder:
+        narrow, wide = quote(Path(folder, "narrow.csv")), quote(Path(folder, "wide.csv"))
+        more = ", ".join(f"range AS c{n}" for n in range(99))
+        setup.sql(
+            f"""COPY (SELECT range AS id, range % 7 AS team FROM range(100)) TO {narrow};
+                COPY (SELECT range AS id, {more} FROM range(100)) TO {wide}"""
+        )
+        for name, query in {
+            "A filter": f"FROM {narrow} WHERE id = 5",
+            "A GROUP BY with a top-N": f"SELECT team, count(*) FROM {narrow} GROUP BY team ORDER BY team LIMIT 3",
+            "A join of two tables": f"SELECT count(*) FROM {narrow} a JOIN {narrow} b USING (id)",
+            "A join of three": f"SELECT count(*) FROM {narrow} a JOIN {narrow} b USING (id) JOIN {narrow} c ON c.id = a.id",
+            "A join of two with 100 columns each": f"SELECT count(*) FROM {wide} a JOIN {wide} b USING (id)",
+        }.items():
+            scripts = {
+                on: "".join(f"SET sluice.pushdown.{kind} = {on};" for kind in kinds) + f"{query};" * repeats
+                for on in ("false", "true")
+            }
+            times = race({on: partial(setup.sql, script) for on, script in scripts.items()}, setup.rounds)
+            each = [times["false"], times["true"] - times["false"]]
+            table.rows.append([name, *(f"{1000 * time / repeats:.1f} ms" for time in each)])
+    yield table
