@@ -107,11 +107,12 @@ def planning(setup: Setup) -> Iterator[Table]:
             f"""COPY (SELECT range AS id, range % 7 AS team FROM range(100)) TO {narrow};
                 COPY (SELECT range AS id, {more} FROM range(100)) TO {wide}"""
         )
+        join = f"SELECT count(*) FROM {narrow} a JOIN {narrow} b USING (id)"
         for name, query in {
             "A filter": f"FROM {narrow} WHERE id = 5",
-            "A GROUP BY with a top-N": f"SELECT team, count(*) FROM {narrow} GROUP BY team ORDER BY team LIMIT 3",
-            "A join of two tables": f"SELECT count(*) FROM {narrow} a JOIN {narrow} b USING (id)",
-            "A join of three": f"SELECT count(*) FROM {narrow} a JOIN {narrow} b USING (id) JOIN {narrow} c ON c.id = a.id",
+            "A GROUP BY with a top-N": f"SELECT team, count(*) FROM {narrow} GROUP BY 1 ORDER BY 1 LIMIT 3",
+            "A join of two tables": join,
+            "A join of three": f"{join} JOIN {narrow} c ON c.id = a.id",
             "A join of two with 100 columns each": f"SELECT count(*) FROM {wide} a JOIN {wide} b USING (id)",
         }.items():
             scripts = {
