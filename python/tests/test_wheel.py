@@ -47,7 +47,7 @@ def test_installed_command_needs_no_variable(wheel, tmp_path):
     assert run(scripts / "sluice", "--version").split()[-1] == version
     assert run(scripts / "python", ROOT / "python/tests/first_script.py", cwd=work, env={}) == TABLE
 
-    report = ROOT / "python/tests/pyspark_api/report.py"
+    report = ROOT / "python/tests/pyspark_api/scripts/report.py"
     printed = run(scripts / "python", "-m", "sluice.pyspark", report, work, cwd=work, env={"PYTHONUTF8": "1"})
     assert printed == report.with_suffix(".txt").read_text()
 
