@@ -3,7 +3,6 @@
 package filter
 
 import (
-	"bytes"
 	"math"
 
 	"github.com/sluice/sluice/internal/format/column/convert"
@@ -16,18 +15,11 @@ import (
 //go:noescape
 func findAVX2(data *byte, from, last int, head *[32]byte, size int, final byte) int
 
-func (n *needle) find(data []byte, from, to int) int {
-	if simd.Use == simd.Portable {
-		return n.findPortable(data, from, to)
-	}
-	size := len(n.text)
-	for last := to - size; from <= last; from++ {
-		from = findAVX2(&data[0], from, last, &n.head, size, n.text[size-1])
-		if from <= last && (size <= len(n.head) || bytes.HasPrefix(data[from:], n.text)) {
-			return from
-		}
-	}
-	return to
+// provenLength is that of the longest needle for which a candidate is sure to be a match.
+const provenLength = len(needle{}.head)
+
+func (n *needle) candidate(data []byte, from, last int) int {
+	return findAVX2(&data[0], from, last, &n.head, len(n.text), n.text[len(n.text)-1])
 }
 
 // withinAVX2 takes n values, a multiple of four. flip is what the key of a negative value inverts.

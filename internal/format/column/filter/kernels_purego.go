@@ -1,10 +1,10 @@
-//go:build !(amd64 || arm64) || purego
+//go:build !amd64 || purego
 
 package filter
 
 import "github.com/sluice/sluice/internal/format/column/convert"
 
-func (n *needle) find(data []byte, from, to int) int { return n.findPortable(data, from, to) }
+// Arm has these too, since two values to a vector gain too little.
 
 func (r interval) match(_ convert.Input, v *convert.Vector, out []uint8) {
 	r.matchPortable(v.Values, out)
