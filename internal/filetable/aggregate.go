@@ -30,7 +30,7 @@ var (
 // PushAggregation must answer alike in each of Spark's processes, so it doesn't look at the files.
 func (s *groupingScan) PushAggregation(_ context.Context, a source.Aggregation) (bool, error) {
 	if s.reducer = group.New(a, s.filters, s.schema, s.req.Allocator); s.reducer != nil {
-		s.output = source.Prune(s.schema, append(s.reducer.Paths(), source.Filter{Op: source.And, Children: s.offered}.Paths()...))
+		s.output = source.Prune(s.schema, s.reducer.Paths())
 	}
 	return s.reducer != nil, nil
 }

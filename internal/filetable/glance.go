@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -54,11 +53,7 @@ func (t *table) declareFromFirst(ctx context.Context) error {
 		return err
 	}
 	t.req.Schema = arrow.NewSchema(slices.DeleteFunc(sample.schema.Fields(), source.IsHidden), nil)
-	t.firstOptions, t.req.Options = sample.DetectedOptions(), maps.Clone(t.req.Options)
-	for key, value := range t.firstOptions {
-		if _, given := t.req.Options.Lookup(key); !given {
-			t.req.Options[key] = value
-		}
-	}
+	t.firstOptions = sample.DetectedOptions()
+	t.req.Options = scan.Overlay(t.firstOptions, t.req.Options)
 	return scan.Close(sample.format)
 }
