@@ -46,7 +46,7 @@ func (r *Run) pushAggregates() error {
 		return edits
 	}
 	texts.edit(edits)
-	trial := r.newBind(explainAsJSON, "")
+	trial := r.newTrial(explainAsJSON)
 	trial.acceptsExact = true
 	if trial.readPlan(&trial.roots) == nil { // or else the query's own bind says why
 		for _, ref := range trial.references {
@@ -72,7 +72,7 @@ func (r *Run) aggregationOf(t outlined, s *outline.Select) *aggregation {
 	if found == nil || !r.hooksOf(relation.Table).Aggregation {
 		return nil
 	}
-	if adviser, ok := relation.Table.Table.(scan.AggregationAdviser); ok && r.ctx.Value(unadvisedKey{}) == nil {
+	if adviser, ok := relation.Table.Table.(scan.AggregationAdviser); ok && !r.isUnadvised() {
 		if why := adviser.AdviseAgainst(r.ctx, found.Aggregation); why != "" {
 			r.advice[relation.Table] = why
 			return nil

@@ -30,6 +30,8 @@ type bind struct {
 	triesKeys bool
 	// acceptsExact has DuckDB drop the filters that a source can be told exactly, to see whether any is left.
 	acceptsExact bool
+	// words, unless it is nil, has the columns that DuckDB is told of.
+	words syntax.Words
 
 	expansions []expansion
 	expanded   map[*query]int // how often each view was
@@ -53,6 +55,9 @@ func (r *Run) newBind(before, after string) *bind {
 	r.endBind()
 	b := &bind{Run: r, sql: before + r.main.text.SQL + after, queryStart: len(before), released: make(chan struct{}), expanded: map[*query]int{}}
 	b.release = sync.OnceFunc(func() { close(b.released) })
+	if !r.named.resultHasOthers {
+		b.words = r.named.words
+	}
 	r.current = b
 	if r.Names != nil {
 		r.Conn.SetResolver(b.resolve)
@@ -69,7 +74,11 @@ func (r *Run) newOuterBind(statement string) *bind {
 
 func (r *Run) endBind() {
 	r.Conn.SetResolver(nil)
-	for _, ref := range r.current.references {
+	r.current.revoke()
+}
+
+func (b *bind) revoke() {
+	for _, ref := range b.references {
 		ref.revoke()
 	}
 }
@@ -77,7 +86,11 @@ func (r *Run) endBind() {
 // decode runs a statement whose result is one JSON text.
 func (b *bind) decode(v any) error {
 	b.release()
-	answer, err := b.Conn.Value(b.sql, b.values...)
+	var answer any
+	err := b.run(func() (err error) {
+		answer, err = b.Conn.Value(b.sql, b.values...)
+		return err
+	})
 	if err != nil {
 		return b.explainError(err)
 	}
@@ -117,15 +130,15 @@ func (b *bind) queryOf(relation *Relation, t target) (string, error) {
 	case relation.Table == nil:
 		return b.expand(relation, relation.Query), nil
 	}
-	ref := b.newReference(relation, t.aggregation)
+	ref := b.newReference(relation, t)
 	if !ref.isReadByDuckDB() || b.lendsAll || b.triesKeys && relation.Table.skipsFiles() {
-		return ref.lend(t.hidden), nil
+		return ref.lend(), nil
 	}
 	s, err := b.sqlScanOf(ref.number, relation)
 	if err != nil {
 		return "", err
 	}
-	return b.expand(relation, ref.selectFrom("("+s.query+"\n)", t.hidden, nil)), nil
+	return b.expand(relation, ref.selectFrom("("+s.query+"\n)", ref.ownName)), nil
 }
 
 func (b *bind) expand(relation *Relation, query string) string {

@@ -22,7 +22,7 @@ type execution struct {
 	*binding
 	demand scan.Demand
 	output *arrow.Schema
-	// wanted are DuckDB's numbers for the output columns, and from their places in the demand's. That is
+	// wanted are the labels' numbers for the output columns, and from their places in the demand's. That is
 	// -1 for the one with no values.
 	wanted, from []int
 
@@ -34,11 +34,15 @@ type execution struct {
 
 var errDropped = errors.New("the scan is no longer wanted")
 
-func (b *binding) Start(columns []int) (duck.Scan, error) {
+func (b *binding) Start(places []int) (duck.Scan, error) {
+	columns := make([]int, len(places))
+	for i, place := range places {
+		columns[i] = b.told[place]
+	}
 	e := &execution{binding: b, demand: b.demand(columns, b.filters), wanted: columns, from: make([]int, len(columns))}
 	fields := make([]arrow.Field, len(columns))
 	for i, column := range columns {
-		fields[i], e.from[i] = b.schema.Field(column), -1
+		fields[i], e.from[i] = b.schema.Field(places[i]), -1
 		if column > 0 && b.aggregation == nil {
 			e.from[i] = e.demand.Required.FieldIndices(b.columns[column-1].Name)[0]
 		}

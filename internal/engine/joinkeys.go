@@ -69,7 +69,7 @@ func (r *Run) markJoinKeys() error {
 		return nil
 	}
 	j.texts.edit(func(t outlined) []sql.Edit { return j.sites[t.query].Trial() })
-	trial := r.newBind(explainAsJSON, "")
+	trial := r.newTrial(explainAsJSON)
 	trial.triesKeys = true
 	if trial.readPlan(&trial.roots) == nil { // or else the query's own bind says why
 		trial.choosePushes()

@@ -15,7 +15,7 @@ import (
 
 // readLogicalPlan returns nil if DuckDB can't give that plan. It can't with its own readers of files in it.
 func (r *Run) readLogicalPlan() []logical.Use {
-	b := r.newBind("", "")
+	b := r.newTrial("")
 	b.lendsAll = true
 	plan, err := r.Conn.Value(logical.Query, duck.Param{Name: "1", Value: b.sql})
 	isSame := func(a, b *reference) bool { return a.relation == b.relation }
@@ -45,7 +45,7 @@ func (r *Run) findTopN() error {
 	}
 	planned := r.physical
 	if slices.ContainsFunc(planned.references, func(ref *reference) bool { return mayGain(ref) && len(ref.bindings[len(ref.bindings)-1].filters) > 0 }) {
-		planned = r.newBind(explainAsJSON, "")
+		planned = r.newTrial(explainAsJSON)
 		planned.acceptsExact = true
 		if err := planned.readPlan(&planned.roots); err != nil {
 			return err

@@ -47,6 +47,9 @@ type plan struct {
 	// showsRows says that some name was taken for the whole row of such a table.
 	showsRows bool
 
+	// From findNamedColumns.
+	named namedColumns
+
 	// From pushAggregates: what became of each aggregation that was offered, by table reference.
 	aggregations map[int]*aggregation
 	// advice says why a table wanted none.
@@ -79,6 +82,7 @@ func passes() []pass {
 	return []pass{
 		{"resolve names", (*Run).resolveNames},
 		{"add hidden columns", (*Run).addHiddenColumns},
+		{"find named columns", (*Run).findNamedColumns},
 		{"spell out lists", (*Run).spellOutLists},
 		{"push aggregates", (*Run).pushAggregates},
 		{"mark join keys", (*Run).markJoinKeys},
@@ -194,7 +198,7 @@ func (r *Run) pinAll() error {
 func (r *Run) tryBind() (*bind, error) {
 	trial := r.newBind("EXPLAIN ", "")
 	trial.lendsAll = true // to spare tables the making of their SQL
-	return trial, r.Conn.Exec(trial.sql, r.values...)
+	return trial, trial.run(func() error { return r.Conn.Exec(trial.sql, r.values...) })
 }
 
 func (r *Run) hasName(name string) bool {

@@ -29,19 +29,32 @@ type reference struct {
 	number   int
 	relation *Relation
 	table    *Table
-	columns  filter.Columns
+	columns  []arrow.Field
 	use      physical.Use
 	// aggregation is set if the source gives partial results, whose columns follow the table's.
 	aggregation *aggregation
-	// schema is what DuckDB sees: a column with no values for count(*) to read, and then columns.
+	// hidden is what it shows besides its visible columns.
+	hidden []syntax.Shown
+	// told has the numbers of the columns that DuckDB is told of. They count from 1, after one with no values
+	// for count(*) to read.
+	told []int
+	// schema has those as DuckDB sees them, and offered the table's own among them.
 	schema   *arrow.Schema
+	offered  filter.Columns
 	revoke   func()
 	bindings []*binding
 }
 
-func (b *bind) newReference(relation *Relation, a *aggregation) *reference {
+func (b *bind) newReference(relation *Relation, t target) *reference {
 	number := len(b.references)
-	ref := &reference{bind: b, number: number, relation: relation, table: relation.Table, columns: relation.Table.Columns.Fields(), aggregation: a, revoke: func() {}}
+	ref := &reference{bind: b, number: number, relation: relation, table: relation.Table, columns: relation.Table.Columns.Fields(), aggregation: t.aggregation, hidden: t.hidden, revoke: func() {}}
+	ref.told = []int{0}
+	for i, f := range ref.allColumns() {
+		// The first stays, for a query needs one.
+		if b.words == nil || i == 0 || i >= len(ref.columns) || source.IsHidden(f) || b.words.Has(f.Name) {
+			ref.told = append(ref.told, i+1)
+		}
+	}
 	ref.use = physical.Use{Limit: scan.NoLimit, FeedsLimit: b.kind == duck.Several && b.mayLimit()}
 	if planned := b.physical.references; number < len(planned) && planned[number].relation == relation {
 		ref.use = planned[number].use
@@ -62,16 +75,25 @@ func (ref *reference) isReadByDuckDB() bool {
 }
 
 // lend returns a query that reads the table through sluice's table function.
-func (ref *reference) lend(hidden []syntax.Shown) string {
-	fields := reshape.MapLeaves(append([]arrow.Field{{Type: arrow.Null, Nullable: true}}, ref.allColumns()...), forDuckDB)
-	for i := range fields {
-		fields[i].Name = physical.Label(ref.number, i)
+func (ref *reference) lend() string {
+	all := ref.allColumns()
+	fields := []arrow.Field{{Type: arrow.Null, Nullable: true}}
+	for _, column := range ref.told[1:] {
+		fields = append(fields, all[column-1])
+	}
+	ref.offered = fields[1 : len(fields)-(len(all)-len(ref.columns))]
+	fields = reshape.MapLeaves(slices.Clone(fields), forDuckDB)
+	for i, column := range ref.told {
+		fields[i].Name = ref.label(column)
 	}
 	ref.schema = arrow.NewSchema(fields, nil)
 	var call string
 	call, ref.revoke = duck.Lend(ref)
-	return ref.selectFrom(call, hidden, fields)
+	return ref.selectFrom(call, ref.label)
 }
+
+func (ref *reference) label(column int) string   { return physical.Label(ref.number, column) }
+func (ref *reference) ownName(column int) string { return quote.Ident(ref.columns[column-1].Name) }
 
 // forDuckDB drops a source's metadata, which could name one of DuckDB's own Arrow extensions.
 func forDuckDB(f arrow.Field) arrow.Field {
@@ -83,22 +105,15 @@ func forDuckDB(f arrow.Field) arrow.Field {
 	return f
 }
 
-// selectFrom selects the visible columns, and then those that are shown. If labels is nil, from has them
-// under their own names.
-func (ref *reference) selectFrom(from string, hidden []syntax.Shown, labels []arrow.Field) string {
-	valueOf := func(i int) string {
-		if labels != nil {
-			return labels[i+1].Name
-		}
-		return quote.Ident(ref.columns[i].Name)
-	}
+// selectFrom selects the visible columns, and then those that are shown. nameOf says what from calls each.
+func (ref *reference) selectFrom(from string, nameOf func(column int) string) string {
 	var visible, list []string
-	for i, f := range ref.columns {
-		if !source.IsHidden(f) {
-			visible, list = append(visible, valueOf(i)), append(list, valueOf(i)+" AS "+quote.Ident(f.Name))
+	for _, column := range ref.told[1:] {
+		if column <= len(ref.columns) && !source.IsHidden(ref.columns[column-1]) {
+			visible, list = append(visible, nameOf(column)), append(list, nameOf(column)+" AS "+ref.ownName(column))
 		}
 	}
-	for _, shown := range hidden {
+	for _, shown := range ref.hidden {
 		var value string
 		if shown.Column == "" {
 			fields := make([]string, len(shown.Row))
@@ -107,12 +122,12 @@ func (ref *reference) selectFrom(from string, hidden []syntax.Shown, labels []ar
 			}
 			value = "struct_pack(" + strings.Join(fields, ", ") + ")"
 		} else {
-			value = valueOf(ref.table.Columns.FieldIndices(shown.Column)[0])
+			value = nameOf(ref.table.Columns.FieldIndices(shown.Column)[0] + 1)
 		}
 		list = append(list, value+" AS "+quote.Ident(shown.As))
 	}
 	for i, f := range ref.allColumns()[len(ref.columns):] {
-		list = append(list, valueOf(len(ref.columns)+i)+" AS "+quote.Ident(f.Name))
+		list = append(list, nameOf(len(ref.columns)+i+1)+" AS "+quote.Ident(f.Name))
 	}
 	// An empty file has no columns, but a query needs one.
 	return fmt.Sprintf("SELECT %s FROM %s", cmp.Or(strings.Join(list, ", "), "NULL AS _c0"), from)
@@ -162,18 +177,18 @@ func (r *Run) estimateOf(t *Table) (rows int64, known bool) {
 func (b *binding) Offer(e duck.Expr) (accepted bool) {
 	if e.Name == duck.ProbeFunction {
 		handle, _ := e.Args[0].Value.(string)
-		if path, t := b.columns.Field(e.Args[2]); path != nil {
+		if path, t := b.offered.Field(e.Args[2]); path != nil {
 			b.probes = append(b.probes, probe{handle, path, t})
 		}
 		return true
 	}
-	filters, exact := b.columns.Translate(e)
+	filters, exact := b.offered.Translate(e)
 	b.filters = append(b.filters, filters...)
 	// Partial results have only the groups, so nothing else can be checked again.
 	return exact && (b.bind.acceptsExact || b.aggregation != nil && !b.aggregation.TestOnlyGroups(filters))
 }
 
-// demand says what a scan that gives these of DuckDB's columns needs from the source.
+// demand says what a scan that gives the columns with these numbers needs from the source.
 func (ref *reference) demand(columns []int, filters []source.Filter) scan.Demand {
 	var paths [][]string
 	for _, i := range columns {

@@ -18,6 +18,8 @@ import (
 type query struct {
 	names  Names
 	isView bool
+	// renames says that it is a view with a list of names for its columns.
+	renames bool
 	// called has a generated name for each source call. text, which DuckDB binds, has some for tables too.
 	called, text *sql.Text
 	// err says why a view can't be rewritten. It is reported only if DuckDB asks for the view.
@@ -103,7 +105,8 @@ func (r *Run) viewOf(relation *Relation) *query {
 	if q != nil {
 		return q
 	}
-	q = &query{names: relation.View.Names, isView: true}
+	r.named, r.current.words = namedColumns{}, nil // for a view that is met only after findNamedColumns
+	q = &query{names: relation.View.Names, isView: true, renames: len(relation.View.Columns) > 0}
 	t, err := sql.NewText(relation.View.Query)
 	q.err = r.rewrite(q, t, err)
 	if q.err == nil {

@@ -86,7 +86,11 @@ func (b *bind) start() (*Result, error) {
 	if b.kind == duck.Several {
 		b.release() // its columns come from its rows
 	}
-	started, err := b.Conn.Query(b.sql, b.values...)
+	var started *duck.Result
+	err := b.run(func() (err error) {
+		started, err = b.Conn.Query(b.sql, b.values...)
+		return err
+	})
 	if err != nil {
 		return nil, b.explainError(err)
 	}
@@ -165,7 +169,7 @@ func (r *Run) Describe() (Signature, error) {
 	s := Signature{Params: map[string]arrow.DataType{}, FromRows: r.kind == duck.Several}
 	if !s.FromRows {
 		b := r.newBind("", "")
-		bound, err := r.Conn.Bind(b.sql)
+		bound, err := b.signatureOf(b.sql)
 		if err != nil {
 			return s, b.explainError(err)
 		}
@@ -186,6 +190,14 @@ func (r *Run) Describe() (Signature, error) {
 	result.drop()
 	s.Columns, s.Schema = result.Columns, result.Schema
 	return s, nil
+}
+
+func (b *bind) signatureOf(query string) (s duck.Signature, err error) {
+	err = b.run(func() (err error) {
+		s, err = b.Conn.Bind(query)
+		return err
+	})
+	return s, err
 }
 
 // paramTypes are the widest of their kind, so that a driver that casts to them rounds nothing.

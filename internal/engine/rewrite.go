@@ -75,8 +75,9 @@ func (r *Run) describeLeaf(t outlined, s *outline.Select, from *outline.Tables) 
 	if slices.ContainsFunc(t.Tokens[from.From:from.To], func(token sql.Token) bool { return token.IsName() && t.MayDefine(token.Text) }) {
 		query = t.InScope(s, query)
 	}
-	r.newBind("", "").lendsAll = true
-	bound, err := r.Conn.Bind(query)
+	trial := r.newTrial("")
+	trial.lendsAll = true
+	bound, err := trial.signatureOf(query)
 	if err != nil || len(bound.Columns) == 0 {
 		return nil
 	}

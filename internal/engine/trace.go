@@ -21,11 +21,13 @@ func WithTracer(ctx context.Context, tracer Tracer) context.Context {
 
 type unadvisedKey struct{}
 
-// WithoutAdvice returns a context whose queries offer an aggregation even to a table that would gain nothing.
-// It lets tests reach with small files what takes large ones.
+// WithoutAdvice returns a context whose queries offer an aggregation even to a table that would gain nothing,
+// and leave out columns however few there are. It lets tests reach with small tables what takes large ones.
 func WithoutAdvice(ctx context.Context) context.Context {
 	return context.WithValue(ctx, unadvisedKey{}, true)
 }
+
+func (r *Run) isUnadvised() bool { return r.ctx.Value(unadvisedKey{}) != nil }
 
 func (b *binding) trace(report scan.Report) {
 	if tracer, ok := b.bind.ctx.Value(tracerKey{}).(Tracer); ok {

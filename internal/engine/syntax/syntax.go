@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/engine/duck"
-	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/sql"
 )
 
@@ -68,8 +67,7 @@ type Tree struct {
 	mentions   []mention
 	// unplaced counts, by name, the tables for which DuckDB gives no offset, CTEs aside.
 	unplaced map[string]int
-	// usesUnnamed says that it may use columns that it doesn't name.
-	usesUnnamed bool
+	uses     uses
 }
 
 // Parse finds the tables in t. A text that DuckDB can't serialise has none, and gets its
@@ -136,13 +134,12 @@ func (s *Tree) walk(tree any, p place) {
 	if !ok {
 		return
 	}
-	ctes, _ := node["cte_map"].(map[string]any)
-	for _, entry := range ListOf[map[string]any](ctes["map"]) {
+	for _, entry := range ListOf[map[string]any](child(node, "cte_map")["map"]) {
 		s.walk(entry["value"], place{ctes: p.ctes, enclosing: p.enclosing})
 		p = p.withCTE(entry["key"])
 	}
 	kind, _ := node["type"].(string)
-	s.noteUse(kind, node)
+	s.uses.note(kind, node)
 	p = s.visit(kind, node, p)
 	if strings.HasSuffix(kind, "_NODE") {
 		p.path = ""
@@ -243,44 +240,4 @@ func ListOf[T any](tree any) []T {
 		}
 	}
 	return list
-}
-
-// ColumnUse tells which columns the query may use of a table that it names itself, and that alias
-// qualifies.
-func (s *Tree) ColumnUse(alias string, isView func(name string) bool) scan.ColumnUse {
-	if len(s.selections) == 0 || s.usesUnnamed {
-		return nil
-	}
-	wholeRows := []string{alias}
-	for _, table := range s.Tables {
-		if isView(table.Name) {
-			return nil // a table that it names in a string, for query(), passes for the query's own
-		}
-		wholeRows = append(wholeRows, table.Name, table.alias)
-	}
-	words := map[string]bool{}
-	for _, m := range s.mentions {
-		if len(m.parts) > 0 && hasName(wholeRows, m.parts[len(m.parts)-1]) {
-			return nil
-		}
-		for _, part := range m.parts {
-			words[strings.ToLower(part)] = true
-		}
-	}
-	for _, token := range s.text.Tokens { // USING's columns, for one, are in no expression
-		words[strings.ToLower(token.Text)] = true
-	}
-	return func(column string) bool { return words[strings.ToLower(column)] }
-}
-
-// noteUse records how a node of the tree gets at columns.
-func (s *Tree) noteUse(kind string, node map[string]any) {
-	switch kind {
-	case "STAR", "POSITIONAL_REFERENCE", "PIVOT", "SHOW_REF", "TABLE_FUNCTION":
-		s.usesUnnamed = true
-	case "JOIN":
-		s.usesUnnamed = s.usesUnnamed || node["ref_type"] == "NATURAL" || node["alias"] != nil
-	case "BASE_TABLE":
-		s.usesUnnamed = s.usesUnnamed || node["column_name_alias"] != nil
-	}
 }
