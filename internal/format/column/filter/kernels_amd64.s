@@ -2,7 +2,14 @@
 
 #include "textflag.h"
 
-// findAVX2 looks for the needle's first and last bytes at once, which few places have both of.
+#define PROBE(offset, out) \
+	VPCMPEQB offset(SI)(AX*1), Y3, out \
+	VPCMPEQB offset(DI)(AX*1), Y4, Y2 \
+	VPAND    Y2, out, out \
+	VPCMPEQB offset(R10)(AX*1), Y6, Y2 \
+	VPAND    Y2, out, out
+
+// findAVX2 looks for the needle's first and last bytes and one between at once, which few places have all of.
 //
 // func findAVX2(data *byte, from, last int, head *[32]byte, size int, final byte) int
 TEXT ·findAVX2(SB), NOSPLIT, $0-56
@@ -20,17 +27,21 @@ TEXT ·findAVX2(SB), NOSPLIT, $0-56
 	MOVL         $32, CX
 	CMPQ         R9, CX
 	CMOVQGT      CX, R9
+	MOVQ         R9, R10
+	SHRQ         $1, R10
+	VPBROADCASTB (DX)(R10*1), Y6
+	ADDQ         SI, R10
 
 loop:
-	VPCMPEQB  (SI)(AX*1), Y3, Y0
-	VPCMPEQB  (DI)(AX*1), Y4, Y1
-	VPAND     Y0, Y1, Y0
-	VPMOVMSKB Y0, BX
+	PROBE(0, Y0)
+	PROBE(32, Y1)
+	VPOR      Y0, Y1, Y2
+	VPMOVMSKB Y2, BX
 	TESTL     BX, BX
-	JNZ       candidate
+	JNZ       candidates
 
 next:
-	ADDQ $32, AX
+	ADDQ $64, AX
 	CMPQ AX, R8
 	JLE  loop
 
@@ -39,15 +50,23 @@ done:
 	VZEROUPPER
 	RET
 
+candidates:
+	VPMOVMSKB Y0, BX
+	VPMOVMSKB Y1, CX
+	SHLQ      $32, CX
+	ORQ       CX, BX
+
 candidate:
-	TZCNTL    BX, CX
+	TZCNTQ    BX, CX
 	ADDQ      AX, CX
+	CMPQ      CX, R8
+	JG        found
 	VPCMPEQB  (SI)(CX*1), Y5, Y0
 	VPMOVMSKB Y0, DX
 	NOTL      DX
 	BZHIL     R9, DX, DX
 	JZ        found
-	BLSRL     BX, BX
+	BLSRQ     BX, BX
 	JNZ       candidate
 	JMP       next
 
