@@ -48,3 +48,32 @@ func TestAQueryOfPresumedTypesEndsAsOneOfDetectedTypes(t *testing.T) {
 		}
 	}
 }
+
+func TestAQueryOfPresumedJSONColumnsEndsAsOneOfDetectedColumns(t *testing.T) {
+	r := newRig(t)
+	r.write("one.csv", "other\nx\n")
+	rows := strings.Repeat(`{"id":1,"n":7,"s":{"a":"`+strings.Repeat("x", 400)+`"}}`+"\n", 7000)
+	for _, c := range []struct{ middle, query, want string }{
+		{"", "SELECT sum(n), typeof(min(n)) FROM t GROUP BY id", "147000,BIGINT"},
+		{`{"n":0.5}`, "SELECT sum(n), typeof(min(n)) FROM t", "147000.5,DOUBLE"},
+		{`{"n":"many"}`, "SELECT typeof(n) FROM t LIMIT 1", "VARCHAR"},
+		{`{"n":"many"}`, "SELECT sum(n) FROM t", "sum(VARCHAR)"},
+		{`{"id":3,"late":4}`, "SELECT late, typeof(late) FROM t WHERE id = 3", "4,BIGINT"},
+		{`{"late":4}`, "SELECT lat FROM t", `"late"`},
+		{`{"id":3,"s":{"b":5}}`, "SELECT s::VARCHAR FROM t WHERE id = 3", "'b': 5"},
+		{`{"id":3,"N":5}`, "SELECT count(n) FROM t", "21000"},
+		{`{"id":3,"late":4}`, "SELECT id FROM t", "1|3|1"},
+		{`{"id":3,`, "SELECT n FROM t LIMIT 1", "line 7001"},
+	} {
+		r.write("t.jsonl", rows+c.middle+"\n"+rows+rows)
+		for _, from := range []string{"FROM 't.jsonl'", "FROM 't.jsonl' CROSS JOIN 'one.csv'"} { // a second table keeps a query from presuming
+			answer, err := r.text(strings.Replace(c.query, "FROM t", from, 1))
+			if err != nil {
+				answer = err.Error()
+			}
+			if !strings.Contains(answer, c.want) {
+				t.Errorf("%s %s, with %s: want %s, got %.300s", c.query, from, c.middle, c.want, answer)
+			}
+		}
+	}
+}

@@ -7,9 +7,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -41,6 +43,12 @@ type query struct {
 	blockSize, rangeSize, threads int
 	// distributed reads each piece through a table of its own, which is told the columns.
 	distributed bool
+	// presumes starts on a sample's columns, and again if they prove wrong.
+	presumes bool
+	// confirmsAfter, unless it is 0, is how many pieces are begun before the presumption is confirmed.
+	confirmsAfter int
+	// shuffle, unless it is nil, decides the order in which pieces are read.
+	shuffle *rand.Rand
 	// visit is shown the batches in order.
 	visit func(arrow.RecordBatch)
 }
@@ -51,9 +59,21 @@ type result struct {
 	pieces   int
 	counters map[string]int64
 	err      error
+	// starts is how often the table was opened, and bytesRead how much of the file was read in all.
+	starts    int
+	bytesRead int64
 }
 
-type memoryFile struct{ *strings.Reader }
+type memoryFile struct {
+	*strings.Reader
+	bytesRead *atomic.Int64
+}
+
+func (f memoryFile) ReadAt(p []byte, at int64) (int, error) {
+	n, err := f.Reader.ReadAt(p, at)
+	f.bytesRead.Add(int64(n))
+	return n, err
+}
 
 func (memoryFile) Close() error { return nil }
 
@@ -87,8 +107,9 @@ func (q query) run(tb testing.TB) (r result) {
 	j := New()
 	defer func() { must(tb, j.Close()) }()
 	j.blockSize, j.rangeSize = cmp.Or(q.blockSize, j.blockSize), cmp.Or(int64(q.rangeSize), j.rangeSize)
-	file := format.File{Path: "t.json", Size: int64(len(q.text)), Pipe: q.pipe, Open: func(context.Context) (store.File, error) {
-		return memoryFile{strings.NewReader(q.text)}, nil
+	var bytesRead atomic.Int64
+	file := format.File{Path: "t.json", Local: "t.json", Size: int64(len(q.text)), Pipe: q.pipe, Open: func(context.Context) (store.File, error) {
+		return memoryFile{strings.NewReader(q.text), &bytesRead}, nil
 	}}
 	if q.pipe {
 		file.Size = 0
@@ -96,7 +117,7 @@ func (q query) run(tb testing.TB) (r result) {
 	req := format.Request{
 		Request: source.Request{Options: q.options, Settings: q.settings, Threads: max(q.threads, 1), Allocator: mem, Distributed: q.distributed}.WithDefaults(),
 		Files:   func() []format.File { return []format.File{file} },
-		Query:   pushdown.Query{Use: func() pushdown.ColumnUse { return q.use }},
+		Query:   pushdown.Query{Use: func() pushdown.ColumnUse { return q.use }, MayPresume: q.presumes && !q.distributed},
 	}
 	if q.declared != "" {
 		req.Schema, r.err = source.ParseSchema(q.declared)
@@ -106,6 +127,14 @@ func (q query) run(tb testing.TB) (r result) {
 	if q.rejects {
 		f = j.Rejects()
 	}
+	r = q.start(tb, f, req)
+	r.bytesRead = bytesRead.Load()
+	return r
+}
+
+func (q query) start(tb testing.TB, f format.Format, req format.Request) (r result) {
+	tb.Helper()
+	file := req.Files()[0]
 	t, err := f.Open(tb.Context(), req)
 	if err != nil {
 		return result{err: err}
@@ -129,7 +158,21 @@ func (q query) run(tb testing.TB) (r result) {
 	batches, errs := make([][]arrow.RecordBatch, len(pieces)), make([]error, len(pieces))
 	var group errgroup.Group
 	group.SetLimit(req.Threads)
-	for i, piece := range pieces {
+	stands := func() bool {
+		p, ok := t.(pushdown.Presumer)
+		return !ok || p.Confirmer() == nil || p.Confirmer()(tb.Context())
+	}
+	order := make([]int, len(pieces))
+	for i := range order {
+		order[i] = i
+	}
+	if q.shuffle != nil {
+		order = q.shuffle.Perm(len(pieces))
+	}
+	for begun, i := range order {
+		if begun > 0 && begun == q.confirmsAfter {
+			stands()
+		}
 		reader := s
 		if req.Schema = visible; q.distributed {
 			t, err := f.Open(tb.Context(), req)
@@ -138,7 +181,7 @@ func (q query) run(tb testing.TB) (r result) {
 			must(tb, err)
 		}
 		group.Go(func() error {
-			for batch, err := range reader.Read(tb.Context(), file, piece) {
+			for batch, err := range reader.Read(tb.Context(), file, pieces[i]) {
 				if errs[i] = err; err == nil {
 					batches[i] = append(batches[i], batch)
 				}
@@ -147,12 +190,20 @@ func (q query) run(tb testing.TB) (r result) {
 		})
 	}
 	_ = group.Wait()
-	r.pieces, r.err, r.counters = len(pieces), cmp.Or(errs...), map[string]int64{}
+	for _, batch := range slices.Concat(batches...) {
+		defer batch.Release()
+	}
+	if !stands() {
+		req.Schema, req.MayPresume = nil, false
+		r = q.start(tb, f, req)
+		r.starts++
+		return r
+	}
+	r.starts, r.pieces, r.err, r.counters = 1, len(pieces), cmp.Or(errs...), map[string]int64{}
 	for _, c := range s.(source.CounterReporter).Counters() {
 		r.counters[c.Name] = c.Value
 	}
 	for _, batch := range slices.Concat(batches...) {
-		defer batch.Release()
 		for _, column := range batch.Columns() {
 			must(tb, array.ValidateFull(column))
 		}
@@ -179,13 +230,14 @@ func (r result) String() string {
 func (q query) everyWay(t *testing.T) result {
 	t.Helper()
 	want := q.run(t)
-	small, tasks, packed, kept, piped := q, q, q, q, q
+	small, presumed, tasks, packed, kept, piped := q, q, q, q, q, q
 	small.blockSize, small.rangeSize, small.threads = 1, 7, 3
+	presumed.blockSize, presumed.rangeSize, presumed.threads, presumed.presumes = 1, 2, 2, true
 	tasks.blockSize, tasks.rangeSize, tasks.distributed = 20, 16, !q.rejects
 	packed.text, packed.blockSize = gzipped(q.text), 9
 	kept.text, kept.rangeSize, kept.threads = packed.text, 11, 2
 	piped.pipe, piped.rangeSize = true, 30
-	for name, other := range map[string]query{"small pieces": small, "tasks": tasks, "gzip": packed, "kept gzip": kept, "a pipe": piped} {
+	for name, other := range map[string]query{"small pieces": small, "a presumption": presumed, "tasks": tasks, "gzip": packed, "kept gzip": kept, "a pipe": piped} {
 		if got := other.run(t); got.String() != want.String() || got.schema != want.schema {
 			t.Errorf("%q in %s gives\n%s %s, but whole\n%s %s", q.text, name, got.schema, got, want.schema, want)
 		}
@@ -199,5 +251,5 @@ func leaf(op source.Op, path string, t arrow.DataType, values ...any) source.Fil
 
 // String leaves out the text.
 func (q query) String() string {
-	return fmt.Sprintf("blocks of %d, ranges of %d, %d threads, distributed %t, %v", q.blockSize, q.rangeSize, q.threads, q.distributed, q.options)
+	return fmt.Sprintf("blocks of %d, ranges of %d, %d threads, distributed %t, presumes %t, %v", q.blockSize, q.rangeSize, q.threads, q.distributed, q.presumes, q.options)
 }

@@ -1,8 +1,8 @@
 // Package json is the format of JSON files. docs/json.md gives its rules.
 //
-// Opening a table settles its columns (table.go), a scan cuts files into ranges (scan.go), and a sink
-// makes batches of each (rows.go). The stages are the packages below this one: blocks reads a file, tape
-// parses it, detect finds its columns, and shred converts and filters their values.
+// Opening a table settles its columns (table.go) or presumes them (presume.go), a scan cuts files into
+// ranges (scan.go), and a sink makes batches of each (rows.go). The stages are the packages below this one:
+// blocks reads a file, tape parses it, detect finds its columns, and shred converts and filters their values.
 package json
 
 import (
@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/format/csv/input"
@@ -25,6 +26,8 @@ type Format struct {
 
 	pipes    input.Pipes
 	recorded blocks.Budget
+	// refuted has the open tables whose presumed columns proved wrong, for the queries that start again.
+	refuted sync.Map
 }
 
 // New returns the format for one engine.

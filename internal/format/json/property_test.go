@@ -348,6 +348,9 @@ func randomReading(r *rand.Rand, text string) query {
 	if q.blockSize += r.IntN(q.blockSize); r.IntN(8) == 0 {
 		q.text = gzipped(text)
 	}
+	if q.presumes = r.IntN(2) == 0; q.presumes { // which takes several ranges
+		q.rangeSize = min(q.rangeSize, len(text)/3+1)
+	}
 	return q
 }
 
@@ -432,7 +435,7 @@ func TestModesAccountForEveryRow(t *testing.T) {
 
 func TestFiltersKeepJustTheRowsThatPass(t *testing.T) {
 	text, number := arrow.BinaryTypes.String, arrow.PrimitiveTypes.Int64
-	sifted := 0
+	sifted, siftedLater := 0, 0
 	for seed := range *seeds {
 		r := csvtest.Seeded(seed)
 		w := writer{r, []string{""}}
@@ -470,9 +473,11 @@ func TestFiltersKeepJustTheRowsThatPass(t *testing.T) {
 		}
 		if got.counters["bytes parsed"] < all.counters["bytes parsed"] {
 			sifted++
+		} else if got.counters["records scanned"] < all.counters["records scanned"] {
+			siftedLater++
 		}
 	}
-	if sifted == 0 {
-		t.Error("no filter spared the parser a line")
+	if sifted == 0 || siftedLater == 0 {
+		t.Errorf("%d filters spared the parser a line, and %d only the shredder", sifted, siftedLater)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/format/column/convert"
 	csv "github.com/sluice/sluice/internal/format/csv/options"
 	"github.com/sluice/sluice/internal/format/json/blocks"
+	"github.com/sluice/sluice/internal/format/json/detect"
 	"github.com/sluice/sluice/internal/format/json/shred"
 	"github.com/sluice/sluice/internal/format/json/tape"
 	pushdown "github.com/sluice/sluice/internal/scan"
@@ -24,8 +25,10 @@ const maxBatchSize = 16 << 20
 
 // A rowSink turns blocks into the table's rows.
 type rowSink struct {
-	scan     *scan
-	reader   *blocks.Reader
+	scan   *scan
+	reader *blocks.Reader
+	// witness, unless it is nil, owns the reader, and checks the blocks against the presumed columns.
+	witness  *detect.Witness
 	shredder *shred.Shredder
 	output   *arrow.Schema
 	limit    int64
@@ -41,13 +44,57 @@ type rowSink struct {
 func newRowSink(s *scan, output *arrow.Schema, line int, limit int64) *rowSink {
 	r := &rowSink{scan: s, shredder: shred.New(s.plan), output: output, limit: limit, line: line}
 	r.corrupt = slices.IndexFunc(s.plan.Needed, func(f arrow.Field) bool { return f.Name == s.corrupt })
-	r.reader = s.spec.NewReader(r.shredder)
-	r.reader.KeepOnly(s.needles)
-	r.reader.KnownUTF8, r.reader.Replays = s.found != nil && s.found.Broken == 0, s.found != nil
-	if r.reader.Numbered = s.numbered; limit == pushdown.NoLimit {
+	if limit == pushdown.NoLimit {
 		r.limit = math.MaxInt64
 	}
+	if s.presumption == nil {
+		r.relyOn(s.found)
+	} else {
+		r.witness = s.presumption.survey.NewWitness(r.shredder)
+		r.reader = r.witness.Reader
+		r.reader.Numbered = s.numbered
+	}
 	return r
+}
+
+// relyOn gives the sink a reader of its own. found is that of the whole files, or nil.
+func (r *rowSink) relyOn(found *detect.Finding) {
+	r.reader, r.witness = r.scan.spec.NewReader(r.shredder), nil
+	if r.reader.Numbered = r.scan.numbered; found != nil {
+		r.reader.Checked, r.reader.KnownUTF8 = true, !found.HasBroken
+		r.siftBy(found)
+	}
+}
+
+func (r *rowSink) siftBy(found *detect.Finding) {
+	if !r.scan.numbered {
+		r.reader.KeepOnly(telltales(r.scan.plan.Filters, found))
+	}
+}
+
+// readBlocks calls visit for each block of a range.
+func (r *rowSink) readBlocks(ctx context.Context, f format.File, span blocks.Range, visit func() error) error {
+	p := r.scan.presumption
+	if r.witness != nil && !p.survey.Awaits(f, span) {
+		if !r.scan.confirm(ctx) {
+			return errPresumed
+		}
+		r.relyOn(p.whole)
+	}
+	if r.witness == nil {
+		return r.reader.Read(ctx, f, span, visit)
+	}
+	return r.witness.Read(ctx, f, span, func(news *detect.Finding) error {
+		if news != nil {
+			r.scan.weigh(news)
+			r.siftBy(news)
+		}
+		if p.outcome.Load() == refuted {
+			return errPresumed
+		}
+		r.reader.SiftEntries()
+		return visit()
+	})
 }
 
 func (r *rowSink) read(ctx context.Context, f format.File, span blocks.Range, emit func(arrow.RecordBatch) error) error {
@@ -59,7 +106,7 @@ func (r *rowSink) read(ctx context.Context, f format.File, span blocks.Range, em
 	if !f.Pipe {
 		expected = min(expected, f.Size)
 	}
-	err := r.reader.Read(ctx, f, span, func() error {
+	err := r.readBlocks(ctx, f, span, func() error {
 		r.bytes += int64(r.reader.Size)
 		r.scan.Parsed.Add(int64(len(r.reader.Text())))
 		r.shredder.Growth = 1.1 * float64(expected) / float64(r.bytes+1)

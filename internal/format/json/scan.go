@@ -27,9 +27,7 @@ type scan struct {
 	plan shred.Plan
 	// numbered says that the sinks need to know their lines.
 	numbered bool
-	// needles, unless it is nil, has a text of each line that may pass the filters.
-	needles []string
-	sinks   sync.Pool
+	sinks    sync.Pool
 
 	format.Tally
 }
@@ -62,8 +60,8 @@ func (t *table) NewScan(req format.ScanRequest) (format.Scan, error) {
 		}
 	}
 	s := t.newScan(needed, req.Filters)
-	if s.numbered = line >= 0; !s.numbered {
-		s.needles = t.telltales(req.Filters)
+	if s.numbered = line >= 0; t.presumption != nil {
+		t.presumption.isScanned.Store(true)
 	}
 	s.sinks.New = func() any { return newRowSink(s, output, line, req.Limit) }
 	return s, nil

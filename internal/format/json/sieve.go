@@ -6,22 +6,23 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sluice/sluice/internal/format/json/detect"
 	"github.com/sluice/sluice/internal/format/json/tape"
 	"github.com/sluice/sluice/source"
 )
 
 // telltales returns some texts of which a row must hold one if it is to pass the filters, or nil.
 // That takes detection's word for how the files spell a field.
-func (t *table) telltales(filters []source.Filter) (best []string) {
+func telltales(filters []source.Filter, found *detect.Finding) (best []string) {
 	const mostValues = 3
 	shortest := func(texts []string) int {
 		return len(slices.MinFunc(texts, func(a, b string) int { return len(a) - len(b) }))
 	}
 	for _, f := range filters {
-		if t.found == nil || len(f.Values) == 0 || len(f.Values) > mostValues {
+		if len(f.Values) == 0 || len(f.Values) > mostValues {
 			continue
 		}
-		if texts := spellings(f, t.found.Kinds(f.Path)); texts != nil && (best == nil || shortest(texts) > shortest(best)) {
+		if texts := spellings(f, found.Kinds(f.Path)); texts != nil && (best == nil || shortest(texts) > shortest(best)) {
 			best = texts
 		}
 	}

@@ -16,21 +16,25 @@ import (
 	"github.com/sluice/sluice/internal/format/json/detect"
 	"github.com/sluice/sluice/internal/format/json/shred"
 	"github.com/sluice/sluice/internal/format/text"
+	pushdown "github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/source"
 )
 
 var lineColumn = source.Hidden(arrow.Field{Name: "_line", Type: arrow.PrimitiveTypes.Int64, Nullable: true})
 
 type table struct {
+	src *Format
 	req format.Request
 	options
-	spec blocks.Spec
+	spec *blocks.Spec
 	// fields are the columns that keys fill.
 	fields []arrow.Field
 	// corrupt is the name of the one that gets the text of bad rows, if there is one.
 	corrupt string
 	// found is nil if the columns were declared.
 	found *detect.Finding
+	// presumption is nil unless found is only a sample's.
+	presumption *presumption
 }
 
 var (
@@ -39,15 +43,16 @@ var (
 	_ format.ExactFilterer = (*table)(nil)
 	_ format.TextTable     = (*table)(nil)
 	_ format.Auditor       = (*table)(nil)
+	_ pushdown.Presumer    = (*table)(nil)
 )
 
 // open is told whether the table is only for listing its bad rows, which then never stop it.
 func (j *Format) open(ctx context.Context, req format.Request, listing bool) (_ *table, err error) {
-	t := &table{req: req}
+	t := &table{src: j, req: req}
 	if t.options, err = parseOptions(req.Request); err != nil {
 		return nil, err
 	}
-	t.spec = blocks.Spec{MultiLine: t.multiLine, BlockSize: j.blockSize, RangeSize: j.rangeSize}
+	t.spec = &blocks.Spec{MultiLine: t.multiLine, BlockSize: j.blockSize, RangeSize: j.rangeSize}
 	t.spec.Recordings.Budget = &j.recorded
 	t.spec.Kept.Dir = req.Settings.Get("sluice.tempDirectory")
 	t.spec.Open = func(ctx context.Context, f format.File) (_ *input.Input, err error) {
@@ -68,18 +73,24 @@ func (j *Format) open(ctx context.Context, req format.Request, listing bool) (_ 
 		err = t.checkColumns()
 	}
 	if err != nil {
-		_ = t.Close() // nothing needs what it kept
+		_ = t.Close()                                     // nothing needs what it kept
+		if req.MayPresume = false; t.presumption != nil { // the sample may lack a column
+			return j.open(ctx, req, listing)
+		}
 		return nil, err
 	}
 	return t, nil
 }
 
 // Close frees what detection kept.
-func (t *table) Close() error { return errors.Join(t.spec.Kept.Close(), t.spec.Recordings.Close()) }
+func (t *table) Close() error {
+	t.src.refuted.Delete(t)
+	return errors.Join(t.spec.Kept.Close(), t.spec.Recordings.Close())
+}
 
 func (t *table) detection(files []format.File) detect.Request {
 	files = slices.DeleteFunc(slices.Clone(files), func(f format.File) bool { return f.Size == 0 && !f.Pipe })
-	return detect.Request{Spec: &t.spec, Files: files, Threads: t.req.FilesAtOnce(), IsStated: t.isStated, Times: t.times, PrefersBigint: t.prefersBigint}
+	return detect.Request{Spec: t.spec, Files: files, Threads: t.req.FilesAtOnce(), IsStated: t.isStated, Times: t.times, PrefersBigint: t.prefersBigint}
 }
 
 func (t *table) discover(ctx context.Context, listing bool) (err error) {
@@ -93,23 +104,31 @@ func (t *table) discover(ctx context.Context, listing bool) (err error) {
 			req.Use = nil
 		}
 	}
-	if t.found, err = detect.Columns(ctx, req); err != nil {
-		return err
-	}
-	fields := t.found.Fields
-	for i, f := range fields {
-		if stated, ok := t.types[strings.ToLower(f.Name)]; ok {
-			fields[i].Type, fields[i].Metadata = stated.Type, stated.Metadata
+	if listing || !t.inherit(req) && !t.presume(ctx, req) {
+		if t.found, err = detect.Columns(ctx, req); err != nil {
+			return err
 		}
 	}
-	if t.mode == csv.Permissive && t.found.Broken > 0 && format.FieldIndex(fields, t.corruptColumn) < 0 {
-		fields = append(fields, arrow.Field{Name: t.corruptColumn, Type: arrow.BinaryTypes.String, Nullable: true})
-	}
+	fields := t.columnsOf(t.found)
 	if len(fields) == 0 && !listing {
 		return fmt.Errorf("%s holds no data to find the columns in: give a column list", files[0].Name())
 	}
 	t.fields = t.req.Stored(fields)
 	return nil
+}
+
+// columnsOf applies the options to what was found.
+func (t *table) columnsOf(found *detect.Finding) []arrow.Field {
+	fields := slices.Clone(found.Fields)
+	for i, f := range fields {
+		if stated, ok := t.types[strings.ToLower(f.Name)]; ok {
+			fields[i].Type, fields[i].Metadata = stated.Type, stated.Metadata
+		}
+	}
+	if t.mode == csv.Permissive && found.HasBroken && format.FieldIndex(fields, t.corruptColumn) < 0 {
+		fields = append(fields, arrow.Field{Name: t.corruptColumn, Type: arrow.BinaryTypes.String, Nullable: true})
+	}
+	return fields
 }
 
 func (t *table) checkColumns() error {

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/sluice/sluice/internal/format/column/kernel"
+	"github.com/sluice/sluice/internal/format/csv/index"
 )
 
 // A Builder gathers vectors into one Arrow array, in an allocator's memory.
@@ -106,10 +107,14 @@ func (b *Builder) Append(in Input, v *Vector) {
 	default:
 		narrow(arrow.GetData[int8](b.values)[b.rows:], v.Values)
 	}
+	b.endAppend(v)
+}
+
+func (b *Builder) endAppend(v *Vector) {
 	if v.Seen != Good || b.validity != nil {
 		b.appendValidity(v)
 	}
-	b.rows += n
+	b.rows += v.Len()
 }
 
 func narrow[T int8 | int16 | int32](dst []T, values []int64) {
@@ -128,19 +133,38 @@ func appendDecimals(dst []int64, v *Vector) {
 	}
 }
 
-func (b *Builder) appendText(in Input, v *Vector) {
+// reserveText makes room for a vector's texts, and returns where to note their ends.
+func (b *Builder) reserveText(v *Vector, slack int) (ends []int32) {
 	size := 0
 	for _, s := range v.Spans {
 		size += s.Len()
 	}
-	b.text = b.grow(b.text, b.textSize, b.textSize+size+kernel.TextSlack)
+	b.text = b.grow(b.text, b.textSize, b.textSize+size+slack)
 	offsets := arrow.GetData[int32](b.values)
 	offsets[0] = 0
+	return offsets[b.rows+1:]
+}
+
+func (b *Builder) appendText(in Input, v *Vector) {
+	ends := b.reserveText(v, kernel.TextSlack)
 	var quote byte
 	if in.Doubled {
 		quote = in.Dialect.Quote
 	}
-	b.textSize = kernel.CopyTexts(b.text, b.textSize, offsets[b.rows+1:], in.Data[:cap(in.Data)], v.Spans, quote)
+	b.textSize = kernel.CopyTexts(b.text, b.textSize, ends, in.Data[:cap(in.Data)], v.Spans, quote)
+}
+
+// AppendRewritten is Append for texts whose values are no longer than their spans. write puts those at text[at:],
+// and where each ends in ends, and returns where the last does. It may overrun by slack bytes.
+func (b *Builder) AppendRewritten(v *Vector, slack int, write func(text []byte, at int, ends []int32, spans []index.Span) int) {
+	n := v.Len()
+	if n == 0 {
+		return
+	}
+	b.values = b.grow(b.values, (b.rows+1)*b.width, (b.rows+n+1)*b.width)
+	ends := b.reserveText(v, slack)
+	b.textSize = write(b.text, b.textSize, ends, v.Spans)
+	b.endAppend(v)
 }
 
 // growBits makes room in a bitmap for n more rows.

@@ -19,8 +19,8 @@ type Reader struct {
 	*tape.Parser
 	// Numbered makes it keep the count that Line needs.
 	Numbered bool
-	// Replays lets it use the recordings in place of parsing.
-	Replays bool
+	// Checked says that detection has read the files. It may then replay blocks, and sift lines, without parsing them.
+	Checked bool
 	// File is the one being read, and Seeks says that a range of it could be read by itself.
 	File  format.File
 	Seeks bool
@@ -128,7 +128,7 @@ func (r *Reader) Read(ctx context.Context, f format.File, span Range, visit func
 		r.offset = span.From
 		fallthrough
 	default:
-		for r.Replays {
+		for r.Checked {
 			if ok, err := r.replay(span.Place, span.To); err != nil {
 				return err
 			} else if !ok {
@@ -244,7 +244,7 @@ func (r *Reader) show(visit func() error) error {
 // parseBlock parses n bytes, and returns those that are left for the next block.
 func (r *Reader) parseBlock(n int, place tape.Place, final bool) (tail []byte) {
 	text, size := r.Buffer(n), 0
-	if place == tape.InLines && r.isDue() {
+	if place == tape.InLines && r.Checked && r.isDue() {
 		if size = n; !final {
 			size = bytes.LastIndexByte(text, '\n') + 1
 		}

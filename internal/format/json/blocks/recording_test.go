@@ -65,7 +65,7 @@ func TestABlockIsParsedAgainOnlyIfItsRecordingWontDo(t *testing.T) {
 		read(s.NewKeeper(wanted{ids: map[string]tape.ID{"a": 1, "b": 2, "c": 700}}), text)
 		want, _ := read(s.NewReader(wanted{ids: c.ids}), text)
 		r := s.NewReader(wanted{ids: c.ids})
-		r.Replays = true
+		r.Checked = true
 		if got, faults := read(r, spoiled); (faults == 0) != c.replayed || c.replayed && fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Errorf("%s: got %d faults and %d values of %d", name, faults, len(got), len(want))
 		}

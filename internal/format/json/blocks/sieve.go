@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/internal/format/column/filter"
 	"github.com/sluice/sluice/internal/format/csv/index"
+	"github.com/sluice/sluice/internal/format/json/tape"
 )
 
 // A sieve keeps the parser from the lines that hold none of some texts. Searching is many times quicker
@@ -22,8 +23,11 @@ type sieve struct {
 
 type move struct{ to, from int }
 
+const blocksOfRest = 32
+
 // KeepOnly lets the reader pass over lines that have none of the texts. It can't be Numbered.
 func (r *Reader) KeepOnly(texts []string) {
+	r.searches, r.hits = nil, nil
 	for _, text := range texts {
 		r.searches, r.hits = append(r.searches, filter.NewSearch([]byte(text))), append(r.hits, 0)
 	}
@@ -39,13 +43,7 @@ func (s *sieve) sift(data []byte, end int) int {
 	clear(s.hits)
 	to := index.Pad
 	for at := index.Pad; at < end; {
-		first := end
-		for i, search := range s.searches {
-			if s.hits[i] < at {
-				s.hits[i] = search(data, at, end)
-			}
-			first = min(first, s.hits[i])
-		}
+		first := s.firstHit(data, at, end)
 		if first == end {
 			break
 		}
@@ -56,10 +54,49 @@ func (s *sieve) sift(data []byte, end int) int {
 		to += copy(data[to:], data[start:at])
 	}
 	if 2*(to-index.Pad) > end-index.Pad {
-		const blocks = 32
-		s.rest = blocks
+		s.rest = blocksOfRest
 	}
 	return to - index.Pad
+}
+
+// firstHit returns end if there is none from at on.
+func (s *sieve) firstHit(data []byte, at, end int) int {
+	first := end
+	for i, search := range s.searches {
+		if s.hits[i] < at {
+			s.hits[i] = search(data, at, end)
+		}
+		first = min(first, s.hits[i])
+	}
+	return first
+}
+
+// SiftEntries may drop from a block that was parsed whole the entries of the rows that have no hit.
+func (r *Reader) SiftEntries() {
+	if !r.isDue() {
+		return
+	}
+	clear(r.hits)
+	kept := r.Entries[:0]
+	for rest := r.Entries; len(rest) > 0; {
+		hit := r.firstHit(r.Data[:cap(r.Data)], int(rest[0].Start), r.End)
+		if hit == r.End {
+			break
+		}
+		end := sort.Search(len(rest), func(i int) bool { return int(rest[i].Start) > hit })
+		start := end - 1
+		for rest[start].ID() != tape.Row {
+			start--
+		}
+		for end < len(rest) && rest[end].ID() != tape.Row {
+			end++
+		}
+		kept, rest = append(kept, rest[start:end]...), rest[end:]
+	}
+	if 8*len(kept) > len(r.Entries) { // it spares less than sift does
+		r.rest = blocksOfRest
+	}
+	r.Entries = kept
 }
 
 // origin says where a place in the block was when it was read.

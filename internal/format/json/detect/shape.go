@@ -19,10 +19,18 @@ const maxTypeDepth = 150
 
 // A shape is what was seen of the values at one path.
 type shape struct {
-	id    tape.ID
 	depth int
-	// opaque says that what the values hold is of no interest.
-	opaque bool
+	// opaque says that what the values hold is of no interest, and unused that they aren't either.
+	opaque, unused bool
+	facts
+	// stated are the column's patterns, and times are those of them that every string has matched.
+	stated, times []Time
+
+	members map[string]*shape
+	element *shape
+}
+
+type facts struct {
 	// first orders the members of an object by where each first appears.
 	first position
 	kinds uint16 // a bit for each tape.Kind
@@ -30,11 +38,6 @@ type shape struct {
 	wide, vast bool
 	// signed says that some integer has a minus sign, and unsigned that some has none.
 	signed, unsigned bool
-	// stated are the column's patterns, and times are those of them that every string has matched.
-	stated, times []Time
-
-	members map[string]*shape
-	element *shape
 }
 
 type position struct{ task, offset int64 }
@@ -49,10 +52,12 @@ const (
 	texts    = 1<<tape.String | 1<<tape.Escaped | 1<<tape.Unicode
 )
 
-// merge returns what both shapes have seen. It may change either.
+// merge returns what both shapes have seen. It may change a, but neither changes nor keeps b.
 func merge(a, b *shape) *shape {
-	if a == nil || b == nil {
-		return cmp.Or(a, b)
+	if b == nil {
+		return a
+	} else if a == nil {
+		a = &shape{unused: b.unused, opaque: b.opaque, times: slices.Clone(b.times), members: map[string]*shape{}}
 	}
 	if a.kinds == 0 || b.kinds != 0 && b.first.compare(a.first) < 0 {
 		a.first = b.first
@@ -97,7 +102,7 @@ func (s *shape) dataType(req *Request) arrow.DataType {
 // keys leaves out those that only broken rows have.
 func (s *shape) keys() []string {
 	keys := slices.DeleteFunc(slices.Collect(maps.Keys(s.members)), func(key string) bool {
-		return s.members[key].kinds == 0 && s.members[key].id != tape.Skip
+		return s.members[key].kinds == 0 && !s.members[key].unused
 	})
 	slices.SortFunc(keys, func(a, b string) int {
 		return cmp.Or(s.members[a].first.compare(s.members[b].first), cmp.Compare(a, b))

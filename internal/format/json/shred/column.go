@@ -79,6 +79,7 @@ func (s *Shredder) newColumn(f arrow.Field, full arrow.DataType, parent *column,
 			}
 		})
 		c.isVariant = sparktype.IsVariant(f)
+		c.mayPostpone = f.Type.ID() == arrow.STRING && !c.isVariant && step != keysStep
 	}
 	if c.itemCount, c.holdsItems = new(int), repeated; c.items != nil {
 		c.itemCount, c.holdsItems = c.items.count, c.nests

@@ -89,7 +89,7 @@ func (s *Shredder) planFilters() {
 	roughSteps, _ := filter.Plan(rough, number)
 	s.batch.Vectors = make([]convert.Vector, len(s.tested))
 	for n, c := range s.tested {
-		c.vector = &s.batch.Vectors[n]
+		c.vector, c.mayPostpone = &s.batch.Vectors[n], false
 	}
 	for _, exact := range steps {
 		next := step{Step: exact}

@@ -28,6 +28,11 @@ type leaf struct {
 	clock     *clock
 	isVariant bool
 	builder   *convert.Builder
+	// mayPostpone says that nothing looks at its texts on their way to the builder, and isPostponed that the
+	// vector's still have their escapes.
+	mayPostpone, isPostponed bool
+	// hadNulls is about the cells that were last converted, which the next are likely to resemble.
+	hadNulls bool
 }
 
 func newLeaf(t arrow.DataType, mem memory.Allocator, spell func(*convert.Format)) leaf {
@@ -69,17 +74,32 @@ func (s *Shredder) convert(c *column, rough bool) (escaped bool) {
 	} else if rough {
 		asIs |= 1 << tape.Escaped
 	}
-	kinds := gather(spans, c.cells, c.chosen)
-	if kinds&(1<<tape.Null) != 0 {
-		markNulls(spans, v.Status, c.cells, c.chosen)
+	var kinds uint
+	if !c.hadNulls {
+		kinds = gather(spans, c.cells, c.chosen)
+	}
+	if c.hadNulls || kinds&(1<<tape.Null) != 0 {
+		kinds = gatherWithNulls(spans, v.Status, c.cells, c.chosen)
+	}
+	if c.hadNulls = kinds&(1<<tape.Null) != 0; c.hadNulls {
 		v.Seen = convert.Null
 	}
 	s.odd, s.unfit = s.odd[:0], s.unfit[:0]
-	if odd := kinds &^ (asIs | 1<<tape.Null); odd != 0 {
+	const escapedKinds = 1<<tape.Escaped | 1<<tape.Unicode
+	odd := kinds &^ (asIs | 1<<tape.Null)
+	if c.isPostponed = false; odd&escapedKinds != 0 {
+		places := placesOf(odd&escapedKinds, sized(s.odd, len(spans)), c.cells, c.chosen)
+		// Unescaping a string that needs none takes longer than copying it.
+		if c.isPostponed = c.mayPostpone && odd&^escapedKinds == 0 && 2*len(places) > len(spans); !c.isPostponed {
+			s.unescape(spans, places)
+		}
+		s.odd, odd = places[:0], odd&^escapedKinds
+	}
+	if odd != 0 {
 		s.odd = placesOf(odd, sized(s.odd, len(spans)), c.cells, c.chosen)
 	}
 	for _, i := range s.odd {
-		if e := c.cells[c.chosen[i]]; e.Kind().IsString() || isText && e.Kind() != repeated {
+		if e := c.cells[c.chosen[i]]; isText && e.Kind() != repeated {
 			start := len(b.Data)
 			b.Data = b.AppendText(b.Data, e)
 			spans[i] = index.Span{Start: uint32(start), End: uint32(len(b.Data))}
@@ -111,6 +131,21 @@ func (s *Shredder) convert(c *column, rough bool) (escaped bool) {
 	return rough && kinds&(1<<tape.Escaped) != 0
 }
 
+// unescape puts the values of the strings at some places after the block's text, and moves their spans there.
+func (s *Shredder) unescape(spans []index.Span, places []uint32) {
+	b, size := s.block, 0
+	s.escaped, s.ends = sized(s.escaped, len(places)), sized(s.ends, len(places))
+	for n, i := range places {
+		s.escaped[n], size = spans[i], size+spans[i].Len()
+	}
+	start := uint32(len(b.Data))
+	b.Data = slices.Grow(b.Data, size+tape.UnescapeSlack+index.Pad)
+	b.Data = b.Data[:b.Unescape(b.Data[:cap(b.Data)], len(b.Data), s.ends, s.escaped)]
+	for n, i := range places {
+		spans[i], start = index.Span{Start: start, End: uint32(s.ends[n])}, uint32(s.ends[n])
+	}
+}
+
 // gather finds the spans of the chosen cells, and returns a bit for each of their kinds. Kinds come in
 // any order, so neither it nor the next two branch on them. Each is small enough to stay in registers.
 //
@@ -124,15 +159,24 @@ func gather(spans []index.Span, cells []tape.Entry, chosen []uint32) (kinds uint
 	return kinds
 }
 
+// gatherWithNulls also marks those.
+//
 //go:noinline
-func markNulls(spans []index.Span, status []uint8, cells []tape.Entry, chosen []uint32) {
-	words, missing := unsafe.Slice((*uint64)(unsafe.Pointer(&spans[0])), len(spans))[:len(chosen)], uint64(index.Missing.Start)*(1<<32+1)
+func gatherWithNulls(spans []index.Span, status []uint8, cells []tape.Entry, chosen []uint32) (kinds uint) {
+	words, missing := unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(spans))), len(chosen)), uint64(index.Missing.Start)*(1<<32+1)
 	status = status[:len(chosen)]
 	for i, place := range chosen {
-		null := uint64((int64(cells[place].Kind()) - 1) >> 63) // all ones, or none
-		words[i], status[i] = words[i]^(words[i]^missing)&null, convert.Null&uint8(null)
+		e := &cells[place]
+		kind, span := e.Kind(), uint64(e.Start)|uint64(e.End)<<32
+		if kind == tape.Null {
+			span = missing
+		}
+		words[i], status[i], kinds = span, statusOfKind[kind], kinds|1<<kind
 	}
+	return kinds
 }
+
+var statusOfKind = [tape.Kinds]uint8{tape.Null: convert.Null}
 
 // placesOf lists the chosen cells that have one of some kinds.
 //

@@ -137,7 +137,11 @@ func (s *Shredder) checkKeys(c *column) {
 func (s *Shredder) append(c *column) (size int) {
 	if c.nests == tape.Null {
 		c.builder.Growth, c.rows = s.Growth, c.rows+c.vector.Len()
-		c.builder.Append(s.input(), c.vector)
+		if c.isPostponed {
+			c.builder.AppendRewritten(c.vector, tape.UnescapeSlack, s.block.Unescape)
+		} else {
+			c.builder.Append(s.input(), c.vector)
+		}
 		return c.builder.Size()
 	}
 	if c.Type.ID() == arrow.MAP && c.vector.Seen&convert.Bad != 0 {

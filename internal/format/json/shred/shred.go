@@ -49,10 +49,11 @@ type Shredder struct {
 	// rows are the places in the root's cells of the rows that are still in.
 	rows []uint32
 
-	places     []uint32
-	spans      []index.Span
-	odd, unfit []uint32
-	misfits    []Misfit
+	places         []uint32
+	spans, escaped []index.Span
+	ends           []int32
+	odd, unfit     []uint32
+	misfits        []Misfit
 }
 
 // New returns a shredder for types that [CheckType] allows.
@@ -157,7 +158,11 @@ func (s *Shredder) Record(row int) []byte {
 
 // SetRecords puts the text of each misfit's row in one of the needed columns, which is a STRING.
 func (s *Shredder) SetRecords(column int, misfits []Misfit) {
-	v := s.root.children[column].vector
+	c := s.root.children[column]
+	v := c.vector
+	if c.mayPostpone = false; c.isPostponed {
+		s.convert(c, false)
+	}
 	for _, m := range misfits {
 		v.Spans[m.Row], v.Status[m.Row] = s.block.Add(s.Record(m.Row)), convert.Good
 	}

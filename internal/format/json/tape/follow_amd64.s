@@ -48,19 +48,50 @@ varies: \
 	LEAQ gap(CX), R8 \
 	EMIT
 
-// NOTHEX leaves in out the mask of the bytes that are no hex digits, from an offset in the chunk at BX.
-#define NOTHEX(offset, out) \
-	VMOVDQU   offset(SI)(BX*1), Y2 \
-	VPOR      0(SP), Y2, Y3 \
-	VPADDB    Y2, Y10, Y2 \
-	VPADDB    Y3, Y7, Y3 \
-	VPCMPGTB  Y11, Y2, Y2 \
-	VPCMPGTB  32(SP), Y3, Y3 \
+#define V(name) ·vectors+name(SB)
+
+// ESCAPES leaves in Y2 the classes of the chunk in Y1. AX keeps the quotes that aren't escaped, and R15 gets
+// the bytes up to and with the first. R14 gets each escaped u, and CX the flaws: controls, and escapes
+// that don't exist. R13 is 1 if the chunk's first byte is escaped. A subtraction runs along each row of
+// backslashes, and tells those that start an escape.
+#define ESCAPES \
+	VPCMPEQB  Y1, Y6, Y3 \
+	VPMOVMSKB Y3, CX \
+	VPSRLW    $4, Y1, Y2 \
+	VPAND     V(vectorSet_lowNibble), Y2, Y2 \
+	VPSHUFB   Y2, Y4, Y2 \
+	VPSHUFB   Y1, Y15, Y3 \
 	VPAND     Y2, Y3, Y2 \
-	VPMOVMSKB Y2, out
+	ANDNL     CX, R13, CX \
+	LEAL      (CX)(CX*1), R14 \
+	ORL       $0xaaaaaaaa, R14 \
+	SUBL      CX, R14 \
+	XORL      $0xaaaaaaaa, R14 \
+	ANDL      R14, CX \
+	LEAL      (R13)(CX*2), R14 \
+	MOVL      CX, R13 \
+	SHRL      $31, R13 \
+	ANDNL     AX, R14, AX \
+	VPADDUSB  V(vectorSet_x78), Y2, Y3 \
+	VPMOVMSKB Y3, CX \
+	ANDNL     R14, CX, CX \
+	VPSLLW    $7, Y2, Y3 \
+	VPMOVMSKB Y3, R15 \
+	ORL       R15, CX \
+	VPMOVMSKB Y2, R15 \
+	ANDL      R15, R14 \
+	BLSMSKL   AX, R15
+
+// ADVANCE loads the next chunk, and marks its quotes in AX.
+#define ADVANCE \
+	ADDQ      $32, BX \
+	VMOVDQU   (SI)(BX*1), Y1 \
+	VPCMPEQB  Y1, Y5, Y2 \
+	VPMOVMSKB Y2, AX \
+	VPOR      Y1, Y14, Y14
 
 // func followAVX2(s *state, data *byte, at int, out *Entry, room int) (to *state, end, written int, high uint32)
-TEXT ·followAVX2(SB), NOSPLIT, $64-68
+TEXT ·followAVX2(SB), NOSPLIT, $0-68
 	MOVQ  s+0(FP), R9
 	MOVQ  data+8(FP), SI
 	MOVQ  at+16(FP), R8
@@ -76,14 +107,8 @@ TEXT ·followAVX2(SB), NOSPLIT, $64-68
 	SPLAT($0x89, X11, Y11) // and 9 to this
 	SPLAT($0x2e, X12, Y12) // .
 	SPLAT($0x3a, X13, Y13) // :
-	VMOVDQU ·vectors+vectorSet_lettersByLow(SB), Y15
+	VMOVDQU V(vectorSet_classesByLow), Y15
 	VPXOR   Y14, Y14, Y14
-
-	// The first is a space, and makes a letter small. Y7 then takes a to the least signed byte, and f to the second.
-	SPLAT($0x20, X1, Y1)
-	VMOVDQU Y1, 0(SP)
-	SPLAT($0x85, X1, Y1)
-	VMOVDQU Y1, 32(SP)
 
 	PCALIGN $32
 
@@ -157,96 +182,65 @@ opening:
 	XORL R12, R12
 	EMIT
 
-	// From its first backslash on, a string is checked with no branch for each escape. R13 is 1 if the
-	// chunk's first byte is escaped. R12 is Escaped until a \u has come.
+	// From its first backslash on, a string is checked with no branch for each escape.
 escapes:
-	MOVL $const_Escaped, R12
-	XORL R13, R13
+	VMOVDQU V(vectorSet_classesByHigh), Y4
+	XORL    R13, R13
 
 escapedChunk:
-	// A subtraction runs along each row of backslashes, and tells those that start an escape: CX.
-	VPCMPEQB  Y1, Y6, Y3
-	VPMOVMSKB Y3, CX
-	ANDNL     CX, R13, CX
-	LEAL      (CX)(CX*1), R14
-	ORL       $0xaaaaaaaa, R14
-	SUBL      CX, R14
-	XORL      $0xaaaaaaaa, R14
-	ANDL      R14, CX
-	LEAL      (R13)(CX*2), R14
-	MOVL      CX, R13
-	SHRL      $31, R13
+	ESCAPES
+	ORL   R14, CX
+	TESTL R15, CX
+	JNZ   notShort
+	MOVL  $const_Escaped, R12
+	TESTL AX, AX
+	JNZ   closed
+	ADVANCE
+	JMP   escapedChunk
 
-	// AX keeps the quotes that aren't escaped, and CX the escapes before the first, less those of one letter.
-	ANDNL     AX, R14, AX
-	BLSMSKL   AX, R15
-	VPMOVMSKB Y4, R14
-	TESTL     R14, R15
-	JNZ       other
-	ANDL      R15, CX
-	VMOVDQU   1(SI)(BX*1), Y1
-	VPSRLW    $4, Y1, Y2
-	VPAND     ·vectors+vectorSet_lowNibble(SB), Y2, Y2
-	VMOVDQU   ·vectors+vectorSet_lettersByHigh(SB), Y3
-	VPSHUFB   Y2, Y3, Y2
-	VPSHUFB   Y1, Y15, Y3
-	VPAND     Y2, Y3, Y2
-	VPXOR     Y3, Y3, Y3
-	VPCMPEQB  Y2, Y3, Y2
+notShort:
+	XORL R14, CX
+	XORL R12, R12
+	JMP  digits
+
+	// One \u seldom comes alone, so every chunk after one is checked for them. R12 marks the bytes that
+	// must be hex digits, in this chunk and the next.
+unicodeChunk:
+	ADVANCE
+	ESCAPES
+
+digits:
+	IMUL3Q    $0x1e, R14, R14
+	SHRQ      $32, R12
+	ORQ       R14, R12
+	VPSLLW    $5, Y2, Y2
+	VPADDUSB  V(vectorSet_x40), Y2, Y2
 	VPMOVMSKB Y2, R14
-	ANDL      R14, CX
-
-	// One \u seldom comes alone, so every chunk after one is checked for them.
-	LEAL -const_Escaped(R12), R14
-	ORL  CX, R14
-	JNZ  unicode
-
-checked:
+	ANDNL     R12, R14, R14
+	ORL       R14, CX
+	TESTL     R15, CX
+	JNZ       other
 	TESTL     AX, AX
-	JNZ       closed
-	ADDQ      $32, BX
-	VMOVDQU   (SI)(BX*1), Y1
-	VPCMPEQB  Y1, Y5, Y2
-	VPMOVMSKB Y2, AX
-	VPMINUB   Y1, Y7, Y4
-	VPCMPEQB  Y1, Y4, Y4
-	VPOR      Y1, Y14, Y14
-	JMP       escapedChunk
-
-unicode:
+	JZ        unicodeChunk
 	MOVL      $const_Unicode, R12
-	NOTHEX(2, R14)
-	NOTHEX(5, R15)
-	SHLQ      $3, R15
-	ORQ       R15, R14
-	MOVQ      R14, R15
-	SHRQ      $1, R15
-	ORQ       R15, R14
-	MOVQ      R14, R15
-	SHRQ      $2, R15
-	ORQ       R15, R14
-	VPCMPEQB  ·vectors+vectorSet_u(SB), Y1, Y2
-	VPMOVMSKB Y2, R15
-	ANDNL     R15, R14, R15
-	ANDNL     CX, R15, CX
-	JZ        checked
-	JMP       other
+	JMP       closed
 
 	// This is the twin of bucketOf. AX is where the colon is.
 hashed:
 	MOVQ      state_table(R9), DX
 	TESTQ     DX, DX
 	JZ        done
+	MOVBLZX   (SI)(R8*1), AX
+	CMPB      table_starts(DX)(AX*1), $const_startsKeyless
+	JEQ       keyless
 	VPCMPEQB  Y0, Y13, Y1
 	VPMOVMSKB Y1, AX
-	VPCMPEQB  0(SP), Y0, Y1
-	VPMOVMSKB Y1, R13
-	BLSMSKL   AX, CX
-	ORL       CX, R13
 	TZCNTL    AX, AX
 	JCS       farColon
 
 bucket:
+	MOVQ    table_gap(DX), R13
+	ADDQ    AX, R13
 	XORL    CX, CX
 	MOVL    AX, BX
 	SUBL    $8, BX
@@ -267,20 +261,22 @@ bucket:
 	TESTQ   DX, DX
 	JZ      done
 
-	// A scalar mostly starts after the colon and its spaces. Reading it from there, behind a branch,
+	// A scalar mostly starts as far after its colon as the others. Reading it from there, behind a branch,
 	// needn't wait for the step to be found.
-	NOTL      R13
-	TZCNTL    R13, R13
-	JCS       try
 	VPCMPEQB  step_head(DX), Y0, Y1
 	VPMOVMSKB Y1, AX
 	ORL       step_ignored(DX), AX
 	INCL      AX
 	JNZ       other
-	CMPQ      R13, step_text+8(DX)
+	CMPQ      R13, step_scalarAt(DX)
 	JNE       try
 	LEAQ      (R8)(R13*1), R11
 	JMP       value
+
+	// Where an object ends is hard to guess, and this is the soonest that it can be told.
+keyless:
+	MOVQ table_keyless(DX), DX
+	JMP  try
 
 farColon:
 	VPCMPEQB  32(SI)(R8*1), Y13, Y1

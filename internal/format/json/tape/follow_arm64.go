@@ -5,6 +5,7 @@ package tape
 import (
 	"unsafe"
 
+	"github.com/sluice/sluice/internal/format/csv/index"
 	"github.com/sluice/sluice/internal/format/simd"
 )
 
@@ -20,6 +21,6 @@ func follow(s *state, data []byte, at int, out []Entry) (*state, int, []Entry, b
 	return s, at, out[:len(out)+written/entrySize], high
 }
 
-func unescape(dst, text []byte, size int) (read, written int) {
-	return unescapePortable(dst, text, size)
+func unescape(dst []byte, at int, ends []int32, data []byte, spans []index.Span) int {
+	return unescapePortable(dst, at, ends, data, spans)
 }

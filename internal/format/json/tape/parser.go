@@ -201,7 +201,7 @@ func (p *Parser) readKey(s *state, at int) (member *node, end int, flaw Flaw) {
 		return nil, end, NoColon
 	}
 	if kind != String {
-		p.key = AppendUnescaped(p.key[:0], key)
+		p.key = p.appendUnescaped(p.key[:0], at+1, at+1+len(key))
 		key = p.key
 	}
 	return p.member(s.node, key), p.skipSpace(s, end+1), none

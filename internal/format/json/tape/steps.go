@@ -86,6 +86,8 @@ type step struct {
 	to           *state
 	other        *step // to try if this one doesn't match
 	keyed        bool  // its text alone decides its bucket
+	// scalarAt, in a table, is the size of a text that fits head and has a colon and then a scalar after it. Otherwise it is -1.
+	scalarAt int
 }
 
 func newNode(id ID, within *state) *node {
@@ -174,7 +176,7 @@ func (p *Parser) learn(from *state, text []byte, n *node, kind Kind, to *state) 
 			return
 		}
 	}
-	s := &step{text: string(text), ignored: ^uint32(0) << len(text), to: to, size: -1, steady: patience, keyed: keyed}
+	s := &step{text: string(text), ignored: ^uint32(0) << len(text), to: to, size: -1, scalarAt: -1, steady: patience, keyed: keyed}
 	copy(s.head[:], text)
 	if kind == Object || kind == Array {
 		s.follows, s.tag = nothingFollows, uint32(kind)

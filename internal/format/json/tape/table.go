@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"strings"
 )
 
 // A table has the steps of states that lead to many keys, or to keys in no fixed order. Trying those
@@ -13,7 +14,14 @@ type table struct {
 	buckets [1 << tableBits]*step
 	keyless *step
 	steps   int
+	// starts says, for each byte, which sorts of step start with it.
+	starts [256]uint8
+	// gap is how far the last scalar that was learned lies after its colon.
+	gap int
 }
+
+// The bits of starts.
+const startsKeyed, startsKeyless = 1, 2
 
 const (
 	tableBits = 10
@@ -49,6 +57,7 @@ func (t *table) chainOf(text []byte, keyed bool) **step {
 // add puts a step at a place in its chain.
 func (t *table) add(s *step, place **step) {
 	s.steady = 0 // the kernel would only guess wrong which steps are
+	t.describe(s)
 	if s.other, *place, t.steps = *place, s, t.steps+1; place != &t.keyless {
 		return
 	}
@@ -58,6 +67,20 @@ func (t *table) add(s *step, place **step) {
 			end = &(*end).other
 		}
 		*end = s
+	}
+}
+
+// describe notes what lets a kernel take a step sooner.
+func (t *table) describe(s *step) {
+	sort := uint8(startsKeyless)
+	if s.keyed {
+		sort = startsKeyed
+	}
+	if s.text != "" {
+		t.starts[s.text[0]] |= sort
+	}
+	if colon := strings.IndexByte(s.text, ':'); colon >= 0 && s.follows != nothingFollows && len(s.text) <= len(s.head) {
+		s.scalarAt, t.gap = len(s.text), len(s.text)-colon
 	}
 }
 
@@ -79,7 +102,7 @@ func (p *Parser) giveTable(s *state) bool {
 }
 
 // A parser watches the block that comes after firstWatch bytes, and then ever fewer.
-const firstWatch, longestUnwatched = 64 << 10, 16 << 20
+const firstWatch, longestUnwatched = 64 << 10, 64 << 20
 
 // isWatchDue counts a block's bytes.
 func (p *Parser) isWatchDue(size int) bool {

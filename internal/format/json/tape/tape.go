@@ -77,6 +77,9 @@ func (e Entry) Kind() Kind { return Kind(e.tag % Kinds) }
 // As returns the entry with another kind.
 func (e Entry) As(k Kind) Entry { return Entry{tagOf(e.ID(), k), e.Start, e.End} }
 
+// WithTag returns the entry with another tag.
+func (e Entry) WithTag(tag uint32) Entry { return Entry{tag, e.Start, e.End} }
+
 // A Place is what may come next between two rows.
 type Place uint8
 

@@ -1,6 +1,7 @@
 package tape
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -133,11 +134,17 @@ func TestUnescapingAgreesWithTheStandardLibrary(t *testing.T) {
 		}
 		texts = append(texts, text.String())
 	}
-	for seed := range 5000 {
+	for seed := range 10_000 {
 		r, text := csvtest.Seeded(seed), ""
 		pieces := []string{`\\`, `\"`, "u", "n", `\/`, `\b\f`, `\n`, `\r\t`, "é", "ud83d", "plain text, ", `\u0041`, `\u00e9`, `\u6771`, `\ud83d\ude00`, `\ud83d`, `\uDE00`}
+		script := []string{`\u043c`, `\u07FF`, `\u0080`, `\u0800`, `\u3067`, `\uffff`, " ", "0", "u"}
+		rarity := csvtest.Pick(r, 1, 1, 4, 20)
 		for pieces = pieces[:1+r.IntN(len(pieces))]; r.IntN(30) > 0; {
-			text += csvtest.Pick(r, pieces...)
+			if r.IntN(rarity) == 0 {
+				text += csvtest.Pick(r, pieces...)
+			} else {
+				text += csvtest.Pick(r, script...)
+			}
 		}
 		texts = append(texts, text)
 	}
@@ -146,9 +153,18 @@ func TestUnescapingAgreesWithTheStandardLibrary(t *testing.T) {
 		for _, text := range texts {
 			var want string
 			err := json.Unmarshal([]byte(`"`+text+`"`), &want)
-			parse(p, `{"a":"`+text+`","skip":"\ud83d\u00e9"}`)
-			if err != nil || len(p.Entries) != 2 || string(p.AppendText([]byte("x"), p.Entries[1])) != "x"+want {
-				t.Fatalf("%s: %s doesn't give %q (%v)", path, text, want, err)
+			// The escapes around a string are none of its own.
+			parse(p, `{"a":["`+text+`","\\","`+text+`","\udc00\u00e9"]}`)
+			var spans []index.Span
+			size := 0
+			for _, e := range p.Entries[2:] {
+				spans, size = append(spans, index.Span{Start: e.Start, End: e.End}), size+int(e.End-e.Start)
+			}
+			values, ends := bytes.Repeat([]byte("x"), 1+size+UnescapeSlack+1), make([]int32, len(spans))
+			end := p.Unescape(values[:len(values)-1], 1, ends, spans)
+			if n := int32(len(want)); err != nil || string(values[:end]) != "x"+want+`\`+want+"\ufffdé" ||
+				!slices.Equal(ends, []int32{1 + n, 2 + n, 2 + 2*n, int32(end)}) || values[len(values)-1] != 'x' {
+				t.Fatalf("%s: %s gives %q and %v, not %q (%v)", path, text, values[:end], ends, want, err)
 			}
 		}
 	})
@@ -236,7 +252,10 @@ func BenchmarkParse(b *testing.B) {
 }
 
 func BenchmarkUnescape(b *testing.B) {
-	for name, piece := range map[string]string{"short": `a \"quoted\" line\n`, "unicode": `\u043c\u0438\u0440 \u6771\u4eac`} {
+	for name, piece := range map[string]string{
+		"short": `a \"quoted\" line\n`, "script": `\u043c\u0438\u0440 \u6771\u4eac`,
+		"mixed": `caf\u00e9\n\u003cp\u003e`, "emoji": `\u6771\u4eac is fine \ud83d\ude00`,
+	} {
 		csvtest.Bench(b, name, func(b *testing.B) {
 			p := NewParser(everything{})
 			parse(p, `{"a":"`+strings.Repeat(piece, 20)+`"}`)

@@ -2,95 +2,16 @@ package tape
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 	"slices"
 	"strconv"
-	"unicode/utf16"
-	"unicode/utf8"
 )
-
-// ShortEscapes are the characters that a backslash and one letter may stand for.
-const ShortEscapes = "\"\\/\b\f\n\r\t"
-
-// unescapeSlack is how far past a string, and past its value, a kernel may go.
-const unescapeSlack = 40
-
-// AppendUnescaped appends the value of a string that a parser has accepted, given without its quotes
-// where it lies in a block. Half of a surrogate pair becomes U+FFFD.
-func AppendUnescaped(dst, text []byte) []byte {
-	size, to := len(text), len(dst)
-	dst, text = slices.Grow(dst, size+unescapeSlack)[:to+size+unescapeSlack], text[:size+unescapeSlack]
-	for at := 0; at < size; {
-		read, written := unescape(dst[to:], text[at:], size-at)
-		at, to = at+read, to+written
-		for more := at < size; more; more = at < size && startsWithSurrogate(text[at:]) {
-			first, r := codeUnit(text[at:]), utf8.RuneError
-			if at += 6; startsWithSurrogate(text[at:]) {
-				if r = utf16.DecodeRune(first, codeUnit(text[at:])); r != utf8.RuneError {
-					at += 6
-				}
-			}
-			to += utf8.EncodeRune(dst[to:], r)
-		}
-	}
-	return dst[:to]
-}
-
-func startsWithSurrogate(text []byte) bool {
-	return text[0] == '\\' && text[1] == 'u' && utf16.IsSurrogate(codeUnit(text))
-}
-
-// unescapePortable writes the value of text[:size], up to the first escape that is a surrogate.
-func unescapePortable(dst, text []byte, size int) (read, written int) {
-	for at, to := 0, 0; ; {
-		word := binary.LittleEndian.Uint64(text[at:])
-		binary.LittleEndian.PutUint64(dst[to:], word)
-		plain := bits.TrailingZeros64(equal(word, '\\')) / 8
-		if at+plain >= size {
-			return size, to + size - at
-		}
-		if plain == 8 { // a branch, so that the next load needn't wait for this one
-			at, to = at+8, to+8
-			continue
-		}
-		for at, to = at+plain, to+plain; text[at] == '\\'; {
-			if text[at+1] != 'u' {
-				dst[to] = escapes[text[at+1]]
-				at, to = at+2, to+1
-				continue
-			}
-			switch r := codeUnit(text[at:]); {
-			case r < 0x80:
-				dst[to] = byte(r)
-				to++
-			case r < 0x800:
-				binary.LittleEndian.PutUint16(dst[to:], uint16(0x80c0|r>>6|r&0x3f<<8))
-				to += 2
-			case utf16.IsSurrogate(r):
-				return at, to
-			default:
-				binary.LittleEndian.PutUint32(dst[to:], uint32(0x8080e0|r>>12|r>>6&0x3f<<8|r&0x3f<<16))
-				to += 3
-			}
-			at += 6
-		}
-	}
-}
-
-func codeUnit(escape []byte) rune {
-	digits := binary.BigEndian.Uint32(escape[2:])
-	digits = digits&0x0f0f0f0f + digits>>6&0x01010101*9 // a letter has the bit 0x40
-	digits |= digits >> 4
-	return rune(digits>>8&0xff00 | digits&0xff)
-}
 
 // AppendText appends a value as a STRING column shows it: a string's own text, and otherwise compact
 // JSON, in which equal values are spelled alike.
 func (b *Block) AppendText(dst []byte, e Entry) []byte {
 	switch kind := e.Kind(); {
 	case kind.IsString():
-		return AppendUnescaped(dst, b.Data[e.Start:e.End])
+		return b.appendUnescaped(dst, int(e.Start), int(e.End))
 	case kind != Object && kind != Array:
 		return appendScalar(dst, b.Data[e.Start:e.End], kind, false)
 	}
@@ -111,7 +32,7 @@ func (b *Block) AppendText(dst []byte, e Entry) []byte {
 		default:
 			value, end, _ := scanScalar(data, at, &seen)
 			if kind := value.Kind(); kind == Escaped || kind == Unicode {
-				plain = AppendUnescaped(plain[:0], data[value.Start:value.End])
+				plain = b.appendUnescaped(plain[:0], int(value.Start), int(value.End))
 				dst = appendQuoted(dst, plain)
 			} else {
 				dst = appendScalar(dst, data[at:end], kind, true)
