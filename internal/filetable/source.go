@@ -51,6 +51,10 @@ func (s *Source) OpenForQuery(ctx context.Context, req source.Request, q scan.Qu
 	t := &table{source: s, req: req.WithDefaults()}
 	t.reads = func() []source.Table { return []source.Table{t} }
 	t.stores = &store.Set{TempDirectory: t.req.Settings.Get(store.TempOption)}
+	if refuted := tableOf(q.Refuted); refuted != nil {
+		t.stores, refuted.stores = refuted.stores, t.stores // with what they have fetched
+		t.stores.Expect(store.SureRereading)
+	}
 	t.list = sync.OnceValues(func() (*listing.Listing, error) { return t.search(context.WithoutCancel(ctx), listing.Search{}) })
 	if err := t.declareFromFirst(ctx); err != nil {
 		_ = t.stores.Close() // it was only read
@@ -70,9 +74,14 @@ func (s *Source) OpenForQuery(ctx context.Context, req source.Request, q scan.Qu
 			err = cmp.Or(t.verify(), err)
 		}
 	}
-	if t.stores.Settle(); err != nil {
+	if err != nil {
 		_ = t.stores.Close() // it was only read
 		return nil, err
+	}
+	if t.Confirmer() != nil {
+		t.stores.Expect(store.RareRereading)
+	} else {
+		t.stores.Expect(store.NoRereading)
 	}
 	return t.readable(), nil
 }

@@ -195,10 +195,18 @@ func (t *table) DetectedOptions() source.Options {
 }
 
 func (t *table) Confirmer() func(context.Context) bool {
-	if presumer, ok := t.format.(scan.Presumer); ok {
-		return presumer.Confirmer()
+	presumer, ok := t.format.(scan.Presumer)
+	if !ok || presumer.Confirmer() == nil {
+		return nil
 	}
-	return nil
+	return func(ctx context.Context) bool {
+		t.stores.Expect(store.SureRereading) // of what the scan has yet to read
+		stands := presumer.Confirmer()(ctx)
+		if stands {
+			t.stores.Expect(store.NoRereading)
+		}
+		return stands
+	}
 }
 
 func (t *table) EstimateRows() (int64, bool) {

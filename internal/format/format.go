@@ -99,6 +99,19 @@ func (f File) Name() string {
 	return f.Path
 }
 
+// ReadAhead starts fetching a remote file that will be read from its start to its end.
+func (f File) ReadAhead(ctx context.Context) {
+	if !f.Remote || f.Serial {
+		return
+	}
+	if file, err := f.Open(ctx); err == nil { // or else reading it says why
+		if reader, ok := file.(store.AheadReader); ok {
+			reader.ReadAhead()
+		}
+		_ = file.Close() // it wasn't even read
+	}
+}
+
 // TotalSize is that of some files, as they are stored.
 func TotalSize(files []File) (total int64) {
 	for _, f := range files {

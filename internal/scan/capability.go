@@ -42,6 +42,8 @@ type Query struct {
 	Use func() ColumnUse
 	// MayPresume says that it can start again, so that the table may be a [Presumer].
 	MayPresume bool
+	// Refuted is the table that it first started on, if that one presumed wrongly. Nothing reads it any more.
+	Refuted source.Table
 }
 
 // A Presumer is a Table that may have taken its columns from a sample, to check them while it is scanned.

@@ -42,6 +42,7 @@ func (st *statement) confirm(r *rows) bool {
 			if r != nil {
 				_ = r.close() // the statement's end reports that
 			}
+			st.refuted = table
 			return false
 		}
 	}

@@ -178,7 +178,7 @@ func (s *scope) call(name string, options []sql.Option, title, alias string) (*e
 	}
 	var q scan.Query
 	if s.st.isQuery && s.view == nil {
-		q.MayPresume = s.st.mayPresume
+		q.MayPresume, q.Refuted = s.st.mayPresume, s.st.refuted
 		q.Use = func() scan.ColumnUse { return s.st.run.Load().ColumnUse(alias, s.mayBeView) }
 	}
 	key := fmt.Sprintf("call %q %q %q %q %q %t", fold(name), alias, options, table.Dir, table.Settings, q.Use != nil)

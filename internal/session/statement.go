@@ -37,6 +37,7 @@ type statement struct {
 	mirror     memo[*listing.Mirror]
 	isQuery    bool          // it is one query and nothing else
 	mayPresume bool          // that query can start again
+	refuted    source.Table  // the table that made it do so
 	lastCall   *engine.Table // the latest path or source call, for DESCRIBE
 	series     *series       // nil unless it is an INSERT with several rows of arguments
 	// given are tables under names of sluice's own.

@@ -20,11 +20,23 @@ type Remote interface {
 	ListPrefix(ctx context.Context, folder, prefix string) ([]Entry, error)
 	// OpenListed makes no request. Reading fails with [ErrChanged] unless the file is still as listed.
 	OpenListed(ctx context.Context, path string, listed Info) (File, error)
-	// Settle says that detection is over. What was fetched until then is kept for the scan.
-	Settle()
+	// Expect says whether what is read from now on will be read again.
+	Expect(Rereading)
 	// Traffic counts the requests so far, and the bytes of their answers.
 	Traffic() (requests, bytes int64)
 }
+
+// A Rereading is the chance that bytes will be read again.
+type Rereading int
+
+const (
+	// SureRereading is detection's, whose bytes the scan will want.
+	SureRereading Rereading = iota
+	// RareRereading is that of a scan that starts again if a sample's types prove wrong.
+	RareRereading
+	// NoRereading is any other scan's.
+	NoRereading
+)
 
 // ErrChanged marks a file that was changed or removed after it was listed.
 var ErrChanged = errors.New("changed or removed while it was being read; run the statement again")
@@ -46,6 +58,11 @@ var RemoteOptions = []string{
 // Waiting is how many files of a Remote are waited for at once.
 const Waiting = 24
 
+// An AheadReader is a File that can start fetching before it is read.
+type AheadReader interface {
+	ReadAhead()
+}
+
 // A RangeCopier is a File whose ReadAt fetches more than it is asked for, and keeps it.
 type RangeCopier interface {
 	CopyRange(w io.Writer, offset, length int64) error
@@ -66,7 +83,7 @@ type Set struct {
 
 	mu      sync.Mutex
 	remotes map[string]Remote // by the top of the store
-	settled bool
+	expects Rereading
 }
 
 // For is like the function [For].
@@ -87,9 +104,8 @@ func (s *Set) For(ctx context.Context, path string, options source.Options) (Sto
 		if s.remotes == nil {
 			s.remotes = map[string]Remote{}
 		}
-		if s.remotes[top] = remote; s.settled {
-			remote.Settle()
-		}
+		s.remotes[top] = remote
+		remote.Expect(s.expects)
 	}
 	return opened, err
 }
@@ -108,12 +124,12 @@ func (s *Set) HasRemote() (has bool) {
 	return has
 }
 
-// Settle settles each Remote, and those opened later.
-func (s *Set) Settle() {
+// Expect tells each Remote, and those opened later.
+func (s *Set) Expect(r Rereading) {
 	s.mu.Lock()
-	s.settled = true
+	s.expects = r
 	s.mu.Unlock()
-	s.each(Remote.Settle)
+	s.each(func(remote Remote) { remote.Expect(r) })
 }
 
 // Counters reports the traffic of each Remote, if there is any.

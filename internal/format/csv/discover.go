@@ -12,6 +12,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/format/csv/detect"
 	"github.com/sluice/sluice/internal/format/csv/index"
 	"github.com/sluice/sluice/internal/format/csv/options"
@@ -26,7 +27,8 @@ func (t *table) discover(ctx context.Context, use pushdown.ColumnUse, limit int6
 	menus := detect.NewMenus(t.o)
 	t.surveyed = survey.Table{
 		Request: t.req, Options: t.o, Menus: menus, Use: use, Cache: &t.src.cache, Limit: limit,
-		Open: t.openFile, Sniff: t.sniffEscaped, Ignores: t.ignores, Keep: t.keepUnpacked,
+		WillReadAll: !t.req.Distributed && t.o.InferSchema != options.No && format.TotalSize(t.files()) <= t.src.limitOnDetection(),
+		Open:        t.openFile, Sniff: t.sniffEscaped, Ignores: t.ignores, Keep: t.keepUnpacked,
 	}
 	all, err := survey.Files(ctx, t.surveyed, t.files())
 	if err != nil {

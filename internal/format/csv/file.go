@@ -103,11 +103,13 @@ func (t *table) blockSize(width int) int {
 	return min(max(256<<10, width<<12), 4<<20)
 }
 
-// isStream reports whether a file is anything but a plain one on this machine.
-func isStream(f format.File) bool {
+func cannotSeek(f format.File) bool {
 	_, compression := text.CutCompression(f.Path)
-	return f.Local == "" || f.Pipe || compression != text.Plain
+	return f.Serial || f.Pipe || compression != text.Plain
 }
+
+// isStream reports whether a file is anything but a plain one on this machine.
+func isStream(f format.File) bool { return f.Local == "" || cannotSeek(f) }
 
 // partitionSize grows with the columns, since a batch costs something for each, and where filters keep
 // batches small. That holds as long as there are partitions enough to keep the threads level.

@@ -24,6 +24,8 @@ type presumption struct {
 	// witnessed says that a scan has been given the job of a witness. unread counts the files that it has left.
 	witnessed atomic.Bool
 	unread    atomic.Int64
+	// witnesses are those of the files that it has begun. The table's mutex guards them.
+	witnesses []*survey.Witness
 
 	once   sync.Once
 	stands bool
@@ -36,7 +38,7 @@ func (c *Format) presume(ctx context.Context, req format.Request) *table {
 	}
 	limit, files := c.limitOnDetection(), req.Files()
 	total, sample := format.TotalSize(files), limit/128
-	if total > limit || total < 2*sample || total < int64(len(files))*sample/2 || slices.ContainsFunc(files, isStream) {
+	if total > limit || total < 2*sample || total < int64(len(files))*sample/2 || slices.ContainsFunc(files, cannotSeek) {
 		return nil
 	}
 	quiet := req
@@ -68,6 +70,14 @@ func (t *table) Confirmer() func(context.Context) bool {
 func (t *table) confirm(ctx context.Context) bool {
 	p := t.presumption
 	p.once.Do(func() {
+		t.mu.Lock()
+		begun := p.witnesses
+		t.mu.Unlock()
+		for _, w := range begun {
+			if w.Finish(ctx) != nil {
+				break // opening the table says why
+			}
+		}
 		var warnings bytes.Buffer
 		p.usual.Log = &warnings
 		usual, err := t.src.open(ctx, p.usual)
@@ -92,19 +102,25 @@ func (t *table) becomesWitness() bool {
 }
 
 // witnessOf returns nil unless the scan finds the records of a file just as detection would.
-func (s *scan) witnessOf(f format.File, b *binding) *survey.Witness {
+func (s *scan) witnessOf(f *openFile, pieces int) *survey.Witness {
 	found := s.findings[f.Path]
-	if !s.isWitness || found == nil || b.Width != found.Layout.Width || b.Spare != found.Layout.Spare {
+	if !s.isWitness || found == nil || f.Width != found.Layout.Width || f.Spare != found.Layout.Spare {
 		return nil
 	}
-	return survey.NewWitness(s.surveyed, f, found)
+	w := survey.NewWitness(s.surveyed, f.File, found, f.chain, pieces)
+	if w != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.presumption.witnesses = append(s.presumption.witnesses, w)
+	}
+	return w
 }
 
 var errPresumed = errors.New("the types of a sample don't fit the whole input")
 
 // witness reads a piece, and after the last of all spares the query any more work on wrong types.
 func (s *scan) witness(ctx context.Context, f *openFile, in *input.Input, p piece, to split.Visitor) error {
-	whole, err := f.witness.Read(ctx, f.chain, in, p.Index, p.Count, to)
+	whole, err := f.witness.Read(ctx, in, p.Index, to)
 	if whole && s.presumption.unread.Add(-1) == 0 && !s.confirm(context.WithoutCancel(ctx)) {
 		return errPresumed
 	}

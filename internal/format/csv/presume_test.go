@@ -3,6 +3,7 @@ package csv
 import (
 	"context"
 	"io"
+	"iter"
 	"maps"
 	"reflect"
 	"strings"
@@ -62,18 +63,29 @@ func TestAScanFindsWhatDetectionDoesWithNoSecondPass(t *testing.T) {
 		must(t, err)
 		pieces, err := s.Split(t.Context(), file)
 		must(t, err)
-		for _, i := range r.Perm(len(pieces)) {
+		order := r.Perm(len(pieces))
+		if seed%3 == 0 { // its rows leave early
+			order = order[:len(pieces)/2]
+		}
+		for _, i := range order {
 			for batch, err := range s.Read(t.Context(), file, pieces[i]) {
 				if err == nil { // the last piece fails if the presumption does
 					batch.Release()
 				}
 			}
 		}
+		// This piece is held up while it hands on a batch.
+		next, stop := iter.Pull2(s.Read(t.Context(), file, pieces[r.IntN(len(pieces))]))
+		if batch, _, _ := next(); batch != nil {
+			batch.Release()
+		}
 		read.Store(0)
 		stands := presumed.confirm(t.Context())
-		if read.Load() > 0 && !presumed.findings[file.Path].Layout.SkipEmpty {
-			t.Errorf("seed %d: confirming read %d bytes", seed, read.Load())
+		left := int64(len(pieces) - len(order))
+		if read.Load() > left*(280<<10) && !presumed.findings[file.Path].Layout.SkipEmpty {
+			t.Errorf("seed %d: confirming read %d bytes for %d pieces", seed, read.Load(), left)
 		}
+		stop()
 		got, err := c.open(t.Context(), req)
 		must(t, err)
 		a, b := got.findings[file.Path].Profile, want.findings[file.Path].Profile

@@ -202,7 +202,10 @@ func (s *scan) share(in *input.Input, file format.File, pieces int) (*openFile, 
 	if err != nil {
 		return nil, err
 	}
-	f.binding, f.chain, f.witness = b, split.NewChain(&b.Spec, b.first, s.size), s.witnessOf(file, b)
+	f.binding, f.chain = b, split.NewChain(&b.Spec, b.first, s.size)
+	if in.At != nil {
+		f.witness = s.witnessOf(f, pieces)
+	}
 	return f, nil
 }
 

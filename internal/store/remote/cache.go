@@ -8,7 +8,9 @@ import (
 	"io"
 	"os"
 	"sync"
+	"time"
 
+	"github.com/sluice/sluice/internal/recycle"
 	"github.com/sluice/sluice/internal/store"
 )
 
@@ -23,10 +25,14 @@ const (
 	lastFew                                  = 40
 	// Past maxSpilled on disk, what detection fetched is fetched again.
 	maxSpilled = 4 << 30
+	// Where bytes come faster than fastLink a second, the disk would slow a scan by more than a rare second fetch costs.
+	fastLink = 250 << 20
+	// Once a cache holds slabSize, its buffers are cut from slabs of that size.
+	slabSize = 16 << 20
 )
 
 // A cache fetches files in chunks, and reads ahead where a file is read in order. Chunks that leave
-// memory go to a temporary file if detection fetched them, for the scan will want them.
+// memory go to a temporary file if they will be read again, as detection's are by the scan.
 type cache struct {
 	fetch  func(ctx context.Context, f listed, w io.Writer, offset, length int64) error
 	ctx    context.Context
@@ -39,7 +45,9 @@ type cache struct {
 	unread, read     list.List
 	held, ahead      int
 	spilled, fetched int64
-	settled          bool
+	expects          store.Rereading
+	began            time.Time // the first request
+	slab             []byte
 }
 
 type chunkKey struct {
@@ -57,9 +65,11 @@ type chunk struct {
 	ready chan struct{}
 	err   error
 	// data is nil once it has left memory. It is then at spilledAt in the temporary file, unless it is gone.
-	data  []byte
-	list  *list.List
-	place *list.Element
+	data []byte
+	// copying is held while data is copied outside the cache's lock.
+	copying sync.RWMutex
+	list    *list.List
+	place   *list.Element
 	// given counts the bytes that were read of it, and touched is the cache's fetched when that last happened.
 	given      int
 	touched    int64
@@ -83,10 +93,31 @@ func newCache(fetch func(context.Context, listed, io.Writer, int64, int64) error
 	return c
 }
 
-func (c *cache) settle() {
+func (c *cache) expect(r store.Rereading) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.settled = true
+	if r == c.expects {
+		return
+	}
+	c.expects = r
+	for _, k := range c.chunks {
+		if r == store.SureRereading {
+			k.keep = true
+		} else if k.place != nil && k.keep { // its second reading is still to come
+			k.given = 0
+			c.touch(k)
+		}
+	}
+}
+
+func (c *cache) readAhead(f listed) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for n := int64(0); n < window && c.ahead < maxAhead; n++ {
+		if key := (chunkKey{f, n}); c.chunks[key] == nil {
+			c.start(key, requestChunks)
+		}
+	}
 }
 
 func (c *cache) close() error {
@@ -174,11 +205,12 @@ func (c *cache) start(key chunkKey, most int64) {
 	f := &filler{cache: c}
 	var length int64
 	for ; int64(len(f.chunks)) < most && key.length() > 0 && (c.chunks[key] == nil || c.chunks[key].gone); key = key.plus(1) {
-		c.chunks[key] = &chunk{chunkKey: key, ready: make(chan struct{}), keep: !c.settled, again: c.chunks[key] != nil}
+		c.chunks[key] = &chunk{chunkKey: key, ready: make(chan struct{}), keep: c.expects == store.SureRereading, again: c.chunks[key] != nil}
 		f.chunks, c.ahead, length = append(f.chunks, c.chunks[key]), c.ahead+key.length(), length+int64(key.length())
 	}
 	if length > 0 {
 		first := f.chunks[0]
+		c.began = cmp.Or(c.began, time.Now())
 		go func() { f.fail(c.fetch(c.ctx, first.listed, f, first.number*chunkSize, length)) }()
 	}
 }
@@ -186,18 +218,22 @@ func (c *cache) start(key chunkKey, most int64) {
 // copyFrom copies nothing if the chunk has gone meanwhile.
 func (c *cache) copyFrom(k *chunk, p []byte, offset int) (int, error) {
 	c.mu.Lock()
-	if k.err != nil || k.gone || k.data != nil {
-		defer c.mu.Unlock()
-		if k.data == nil {
-			return 0, k.err
-		}
-		if k.place != nil {
-			k.given += min(len(p), len(k.data)-offset)
-			c.touch(k)
-		}
-		return copy(p, k.data[offset:]), nil
+	data, err, isGone := k.data, k.err, k.gone
+	if data != nil {
+		k.copying.RLock()
+		defer k.copying.RUnlock()
+	}
+	if k.place != nil {
+		k.given += min(len(p), len(data)-offset)
+		k.keep = k.keep && (k.given < len(data) || c.expects == store.SureRereading)
+		c.touch(k)
 	}
 	c.mu.Unlock()
+	if data != nil {
+		return copy(p, data[offset:]), nil
+	} else if err != nil || isGone {
+		return 0, err
+	}
 	file, _ := c.spill() // the chunk is in it
 	return file.ReadAt(p[:min(len(p), k.length()-offset)], k.spilledAt+int64(offset))
 }
@@ -248,13 +284,31 @@ func (c *cache) room(size int) (buffer []byte) {
 		old.list.Remove(old.place)
 		old.place, c.held = nil, c.held-len(old.data)
 		c.noteWanted(old)
-		old.gone = !old.keep || c.spilled >= maxSpilled || !c.spillChunk(old)
+		old.gone = !c.isWorthKeeping(old) || !c.spillChunk(old)
+		old.copying.Lock()
 		buffer, old.data = old.data, nil
+		old.copying.Unlock()
 	}
 	if cap(buffer) != size {
-		buffer = make([]byte, size)
+		buffer = c.newBuffer(size)
 	}
 	return buffer[:0]
+}
+
+func (c *cache) newBuffer(size int) (buffer []byte) {
+	if size != chunkSize || c.held <= slabSize {
+		return make([]byte, size)
+	}
+	if len(c.slab) == 0 {
+		c.slab = recycle.Slab(slabSize)
+	}
+	buffer, c.slab = c.slab[:size:size], c.slab[size:]
+	return buffer
+}
+
+func (c *cache) isWorthKeeping(k *chunk) bool {
+	isSlow := float64(c.fetched) < fastLink*time.Since(c.began).Seconds()
+	return (k.keep || c.expects == store.RareRereading && isSlow) && c.spilled < maxSpilled
 }
 
 // spillChunk lets go of the lock while it writes. Without room on the disk, the chunk is fetched again.

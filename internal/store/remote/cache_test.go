@@ -5,6 +5,9 @@ import (
 	"io"
 	"sync/atomic"
 	"testing"
+	"time"
+
+	"github.com/sluice/sluice/internal/store"
 )
 
 // countingCache is a cache of a file of zeros.
@@ -41,7 +44,7 @@ func TestThreadsThatTakeTurnsAreReadAheadOf(t *testing.T) {
 func TestASlowThreadsChunkIsNotFetchedAgain(t *testing.T) {
 	const chunks = 260
 	c, fetched, read := countingCache(t, chunks)
-	c.settle()
+	c.expect(store.NoRereading)
 	read(0, 100)
 	for chunk := range int64(chunks - 1) {
 		read(chunk+1, chunkSize)
@@ -49,5 +52,22 @@ func TestASlowThreadsChunkIsNotFetchedAgain(t *testing.T) {
 	read(0, chunkSize)
 	if read(1, 100); fetched.Load() != chunks*chunkSize {
 		t.Errorf("it fetched %d bytes of %d", fetched.Load(), chunks*chunkSize)
+	}
+}
+
+func TestWhatIsRarelyReadAgainIsKeptOnlyIfItCameSlowly(t *testing.T) {
+	const chunks = 130
+	for began, keeps := range map[time.Duration]bool{-time.Hour: true, time.Hour: false} {
+		c, fetched, read := countingCache(t, chunks)
+		c.began = time.Now().Add(began)
+		for _, r := range []store.Rereading{store.RareRereading, store.NoRereading} {
+			c.expect(r)
+			for chunk := range int64(chunks) {
+				read(chunk, chunkSize)
+			}
+		}
+		if keeps != (fetched.Load() == chunks*chunkSize) {
+			t.Errorf("having begun at %v, it fetched %d bytes of %d", began, fetched.Load(), chunks*chunkSize)
+		}
 	}
 }

@@ -116,7 +116,7 @@ func testSpoiledAnswers(t *testing.T, c cloud, u user) {
 
 func testReplacedObject(_ *testing.T, c cloud, u user) {
 	rows := func(digit string) map[string]string {
-		return map[string]string{"a.csv": "n\n" + strings.Repeat(strings.Repeat(digit, 15)+"\n", 200_000)}
+		return map[string]string{"a.csv": "n\n" + strings.Repeat(strings.Repeat(digit, 15)+"\n", 400_000)}
 	}
 	u.put(rows("1"))
 	var ranges atomic.Int32
@@ -146,6 +146,17 @@ func testWrites(t *testing.T, c cloud, u user) {
 	c.change(func() {
 		if seen.Sent < 16<<20 {
 			t.Errorf("an upload showed %+v", seen)
+		}
+	})
+	c.change(func() {
+		c.before = func(_ http.ResponseWriter, r *http.Request) bool {
+			if isRange(r) && !strings.Contains(r.Header.Get("Range")+r.Header.Get("X-Ms-Range"), "=0-") { // it waits for the first
+				for began := time.Now(); u.Progress().Fetched < 1<<20 && time.Since(began) < 20*time.Second; {
+					time.Sleep(time.Millisecond)
+				}
+				c.change(func() { seen = u.Progress() })
+			}
+			return false
 		}
 	})
 	u.exec("DESCRIBE FROM 'TOP/large.csv'")

@@ -40,6 +40,8 @@ func (f *file) ReadAt(p []byte, offset int64) (int, error) {
 	return f.store.cache.readAt(f.ctx, f.listed, p, offset)
 }
 
+func (f *file) ReadAhead() { f.store.cache.readAhead(f.listed) }
+
 func (f *file) CopyRange(w io.Writer, offset, length int64) error {
 	if offset < 0 || length < 0 || length > f.size-offset {
 		return fmt.Errorf("%s: %w", f.path, io.ErrUnexpectedEOF)

@@ -32,7 +32,7 @@ func New(ctx context.Context, service Service, options source.Options) *Store {
 	return s
 }
 
-func (s *Store) Settle() { s.cache.settle() }
+func (s *Store) Expect(r store.Rereading) { s.cache.expect(r) }
 
 func (s *Store) Traffic() (requests, bytes int64) {
 	return s.client.requests.Load(), s.client.bytes.Load()

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/sluice/sluice/internal/store"
@@ -107,9 +108,37 @@ func TestWhatDetectionFetchedOutlastsMemory(t *testing.T) {
 				t.Fatalf("the bytes at %d differ: %v", at, err)
 			}
 		}
-		s.Settle()
+		s.Expect(store.NoRereading)
 	}
 	if requests, fetched := s.Traffic(); fetched != size+1 || requests > size>>21 {
 		t.Errorf("%d requests fetched %d bytes of %d", requests, fetched, size)
+	}
+}
+
+func TestAFileThatIsScannedOnASamplesTypesIsFetchedOnce(t *testing.T) {
+	p, u := newSite(t)
+	var fetched atomic.Int64
+	p.before = func(_ http.ResponseWriter, r *http.Request) bool {
+		var from, to int64
+		if _, err := fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-%d", &from, &to); err == nil && to > 0 { // one byte is asked for to learn the size
+			fetched.Add(to - from + 1)
+		}
+		return false
+	}
+	const rows = 20_000 // before the odd one, and again after it
+	usual := strings.Repeat("1,"+strings.Repeat("a", 500)+"\n", rows)
+	for i, c := range []struct{ odd, query, want string }{
+		{"2", "SELECT sum(n) FROM @", "40002"},
+		{"2.5", "SELECT sum(n) FROM @", "40002.5"},
+		{"x", "SELECT max(n) FROM @ WHERE note LIKE 'a%'", "1"},
+		{"2", "SELECT n, repeat(note, 2) FROM @", strings.Repeat("|1,"+strings.Repeat("a", 1000), rows)[1:] + "|2,bb" + strings.Repeat("|1,"+strings.Repeat("a", 1000), rows)},
+	} {
+		name, text := fmt.Sprint(i, ".csv"), "n,note\n"+usual+c.odd+",b\n"+usual
+		must(t, os.WriteFile(name, []byte(text), 0o600))
+		fetched.Store(0)
+		u.expect(strings.Replace(c.query, "@", "'TOP/"+name+"'", 1), c.want)
+		if fetched.Load() != int64(len(text)) {
+			t.Errorf("%s with %s fetched %d bytes of %d", c.query, c.odd, fetched.Load(), len(text))
+		}
 	}
 }

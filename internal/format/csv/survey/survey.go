@@ -63,7 +63,9 @@ type Table struct {
 	Cache   *Cache
 	// Limit is the size of the largest input that is read whole.
 	Limit int64
-	Open  func(context.Context, format.File) (*input.Input, error)
+	// WillReadAll says that all of the input will be read, whether now or to confirm a sample.
+	WillReadAll bool
+	Open        func(context.Context, format.File) (*input.Input, error)
 	// Sniff is told whether the file has been seen to escape quotes with a backslash.
 	Sniff func(in *input.Input, f format.File, escaped bool) (*detect.Layout, error)
 	// Ignores reports whether a file that failed so is passed over.
@@ -137,6 +139,9 @@ func (s *surveyor) find(ctx context.Context, f format.File, threads int) (*Findi
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if s.WillReadAll {
+		f.ReadAhead(ctx)
 	}
 	found, err := s.survey(ctx, f, use, threads, false)
 	if errors.Is(err, split.ErrEscaped) { // the file's start didn't show that
