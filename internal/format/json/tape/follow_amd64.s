@@ -91,7 +91,7 @@ varies: \
 	VPOR      Y1, Y14, Y14
 
 // func followAVX2(s *state, data *byte, at int, out *Entry, room int) (to *state, end, written int, high uint32)
-TEXT ·followAVX2(SB), NOSPLIT, $0-68
+TEXT ·followAVX2(SB), NOSPLIT, $16-68
 	MOVQ  s+0(FP), R9
 	MOVQ  data+8(FP), SI
 	MOVQ  at+16(FP), R8
@@ -109,6 +109,7 @@ TEXT ·followAVX2(SB), NOSPLIT, $0-68
 	SPLAT($0x3a, X13, Y13) // :
 	VMOVDQU V(vectorSet_classesByLow), Y15
 	VPXOR   Y14, Y14, Y14
+	MOVQ    $0, gap-8(SP)
 
 	PCALIGN $32
 
@@ -231,15 +232,17 @@ hashed:
 	TESTQ     DX, DX
 	JZ        done
 	MOVBLZX   (SI)(R8*1), AX
-	CMPB      table_starts(DX)(AX*1), $const_startsKeyless
-	JEQ       keyless
+	CMPL      AX, $0x2c // ,
+	JNE       noComma
+
+keyed:
 	VPCMPEQB  Y0, Y13, Y1
 	VPMOVMSKB Y1, AX
 	TZCNTL    AX, AX
 	JCS       farColon
 
 bucket:
-	MOVQ    table_gap(DX), R13
+	MOVQ    gap-8(SP), R13
 	ADDQ    AX, R13
 	XORL    CX, CX
 	MOVL    AX, BX
@@ -269,12 +272,20 @@ bucket:
 	INCL      AX
 	JNZ       other
 	CMPQ      R13, step_scalarAt(DX)
-	JNE       try
+	JNE       otherGap
 	LEAQ      (R8)(R13*1), R11
 	JMP       value
 
+otherGap:
+	MOVQ state_table(R9), AX
+	MOVQ table_gap(AX), AX
+	MOVQ AX, gap-8(SP)
+	JMP  try
+
 	// Where an object ends is hard to guess, and this is the soonest that it can be told.
-keyless:
+noComma:
+	CMPB table_starts(DX)(AX*1), $const_startsKeyless
+	JNE  keyed
 	MOVQ table_keyless(DX), DX
 	JMP  try
 
