@@ -272,7 +272,7 @@ func (w writer) text() string {
 	var text strings.Builder
 	for range w.IntN(csvtest.Pick(w.Rand, 2, 6, 40)) {
 		text.WriteString(csvtest.Pick(w.Rand, "a", "timeout", " ", "word ", "{[", "]}", ",:", "é", "東", "😀", `\"`, `\\`, `\/`, `\n`, `\t`, `\b`,
-			`\u00e9`, `\u0000`, `\u0074imeout`, `\ud83d\ude00`, `\uD83D`, `\udc00`, "\x7f"))
+			`\u00e9`, `\u00E9`, `\u6771`, `\u0000`, `\u0074imeout`, `\ud83d\ude00`, `\uD83D`, `\udc00`, "\x7f"))
 	}
 	return `"` + text.String() + `"`
 }
@@ -446,7 +446,7 @@ func TestFiltersKeepJustTheRowsThatPass(t *testing.T) {
 		}
 		pick := func() source.Filter {
 			op := csvtest.Pick(r, source.Equal, source.Contains, source.StartsWith, source.EndsWith, source.Less)
-			f := csvtest.Pick(r, leaf(op, "s.t", text, csvtest.Pick(r, "timeout", "timeout", "é", "éa", "a/", "\n", `"`, "", "😀")),
+			f := csvtest.Pick(r, leaf(op, "s.t", text, csvtest.Pick(r, "timeout", "timeout", "é", "éa", "étimeout", "東😀", "\ufffd", "a/", "\n", `"`, "", "😀")),
 				leaf(source.In, "s.t", text, "é", "timeout"), leaf(source.IsNull, "s.t", text), leaf(source.Equal, "n", number, int64(1000)))
 			return csvtest.Pick(r, f, f, source.Filter{Op: source.Not, Children: []source.Filter{f}})
 		}

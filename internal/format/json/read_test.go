@@ -257,3 +257,24 @@ func TestLongRows(t *testing.T) {
 		t.Errorf("refusing it took %d bytes", after.TotalAlloc-before.TotalAlloc)
 	}
 }
+
+func TestASearchOfEscapedTextSkipsLinesAndMissesNoSpelling(t *testing.T) {
+	for word, spellings := range map[string][]string{
+		"товар": {`\u0442\u043e\u0432\u0430\u0440`, `\u0442\u043E\u0432\u0430\u0440`, `\u0442\u043eв\u0430\u0440`, `\u0442\u043e\u0432\u0430р`, "товар"},
+		"東京 a":  {`\u6771\u4eac a`, `\u6771\u4EaC\u0020a`, `東\u4eac a`},
+		"crème": {`cr\u00e8me`, `cr\u00E8me`, `\u0063rème`},
+		"santé": {`sant\u00e9`, `s\u0061nté`},
+		"😀":     {`\ud83d\ude00`, `\uD83D\uDe00`, "😀"},
+	} {
+		var text strings.Builder
+		for _, spelling := range spellings {
+			text.WriteString(strings.Repeat(column(`"\u043c\u0438\u0440 caf\u00e9"`), 500) + column(`"x`+spelling+`y"`))
+		}
+		q := query{text: text.String(), blockSize: 1000, rangeSize: 10_000, filters: []source.Filter{leaf(source.Contains, "v", arrow.BinaryTypes.String, word)}}
+		for _, q.presumes = range []bool{false, true} {
+			if got := q.run(t); len(got.rows) != len(spellings) || got.counters["records scanned"] > int64(250*len(spellings)) {
+				t.Errorf("%s: got %s and %v", word, got, got.counters)
+			}
+		}
+	}
+}

@@ -12,8 +12,10 @@ import (
 // A sieve keeps the parser from the lines that hold none of some texts. Searching is many times quicker
 // than parsing, but checks nothing, so it is only for a file that has been checked already.
 type sieve struct {
-	searches []filter.Search
-	hits     []int
+	// lists are tried in turn, until one drops most lines.
+	lists [][]filter.Search
+	list  int
+	hits  []int
 	// moves says where each stretch of the block's text was before the others were dropped.
 	moves []move
 	// rest is how many blocks to leave alone, since most of the last one's lines were kept.
@@ -23,24 +25,35 @@ type sieve struct {
 
 type move struct{ to, from int }
 
-const blocksOfRest = 32
-
-// KeepOnly lets the reader pass over lines that have none of the texts. It can't be Numbered.
-func (r *Reader) KeepOnly(texts []string) {
-	r.searches, r.hits = nil, nil
-	for _, text := range texts {
-		r.searches, r.hits = append(r.searches, filter.NewSearch([]byte(text))), append(r.hits, 0)
+// KeepOnly lets the reader pass over lines that have none of the texts of some list. It can't be Numbered.
+func (r *Reader) KeepOnly(lists [][]string) {
+	r.lists, r.list = make([][]filter.Search, len(lists)), 0
+	for i, texts := range lists {
+		for _, text := range texts {
+			r.lists[i] = append(r.lists[i], filter.NewSearch([]byte(text)))
+		}
 	}
 }
 
+// isDue reports whether to sift a block, and if so prepares for it.
 func (s *sieve) isDue() bool {
-	s.rest = max(s.rest-1, 0)
-	return len(s.searches) > 0 && s.rest == 0
+	if s.rest = max(s.rest-1, 0); len(s.lists) == 0 || s.rest > 0 {
+		return false
+	}
+	s.hits = append(s.hits[:0], make([]int, len(s.lists[s.list]))...)
+	return true
+}
+
+// giveUp goes on to the next list, and rests after the last.
+func (s *sieve) giveUp() {
+	const blocks = 32
+	if s.list = (s.list + 1) % len(s.lists); s.list == 0 {
+		s.rest = blocks
+	}
 }
 
 // sift moves to the front those of the lines in data[index.Pad:end] that have a hit, and returns their size.
 func (s *sieve) sift(data []byte, end int) int {
-	clear(s.hits)
 	to := index.Pad
 	for at := index.Pad; at < end; {
 		first := s.firstHit(data, at, end)
@@ -54,7 +67,7 @@ func (s *sieve) sift(data []byte, end int) int {
 		to += copy(data[to:], data[start:at])
 	}
 	if 2*(to-index.Pad) > end-index.Pad {
-		s.rest = blocksOfRest
+		s.giveUp()
 	}
 	return to - index.Pad
 }
@@ -62,7 +75,7 @@ func (s *sieve) sift(data []byte, end int) int {
 // firstHit returns end if there is none from at on.
 func (s *sieve) firstHit(data []byte, at, end int) int {
 	first := end
-	for i, search := range s.searches {
+	for i, search := range s.lists[s.list] {
 		if s.hits[i] < at {
 			s.hits[i] = search(data, at, end)
 		}
@@ -76,7 +89,6 @@ func (r *Reader) SiftEntries() {
 	if !r.isDue() {
 		return
 	}
-	clear(r.hits)
 	kept := r.Entries[:0]
 	for rest := r.Entries; len(rest) > 0; {
 		hit := r.firstHit(r.Data[:cap(r.Data)], int(rest[0].Start), r.End)
@@ -94,7 +106,7 @@ func (r *Reader) SiftEntries() {
 		kept, rest = append(kept, rest[start:end]...), rest[end:]
 	}
 	if 8*len(kept) > len(r.Entries) { // it spares less than sift does
-		r.rest = blocksOfRest
+		r.giveUp()
 	}
 	r.Entries = kept
 }
