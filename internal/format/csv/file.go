@@ -16,10 +16,10 @@ import (
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/format/csv/detect"
-	"github.com/sluice/sluice/internal/format/csv/input"
 	"github.com/sluice/sluice/internal/format/csv/options"
 	"github.com/sluice/sluice/internal/format/csv/split"
 	"github.com/sluice/sluice/internal/format/csv/survey"
+	"github.com/sluice/sluice/internal/format/input"
 	"github.com/sluice/sluice/internal/format/text"
 )
 

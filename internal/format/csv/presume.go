@@ -12,9 +12,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/sluice/sluice/internal/format"
-	"github.com/sluice/sluice/internal/format/csv/input"
 	"github.com/sluice/sluice/internal/format/csv/split"
 	"github.com/sluice/sluice/internal/format/csv/survey"
+	"github.com/sluice/sluice/internal/format/input"
 )
 
 // A presumption is what a table needs that has been opened from a sample. It is confirmed by opening the

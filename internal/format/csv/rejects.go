@@ -12,8 +12,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/format/charset"
 	"github.com/sluice/sluice/internal/format/column/convert"
-	"github.com/sluice/sluice/internal/format/csv/charset"
 	"github.com/sluice/sluice/internal/format/csv/split"
 	pushdown "github.com/sluice/sluice/internal/scan"
 )

@@ -13,9 +13,9 @@ import (
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/format/column/filter"
-	"github.com/sluice/sluice/internal/format/csv/input"
 	"github.com/sluice/sluice/internal/format/csv/split"
 	"github.com/sluice/sluice/internal/format/csv/survey"
+	"github.com/sluice/sluice/internal/format/input"
 	pushdown "github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/source"
 )

@@ -13,7 +13,7 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/internal/format"
-	"github.com/sluice/sluice/internal/format/csv/input"
+	"github.com/sluice/sluice/internal/format/input"
 	"github.com/sluice/sluice/internal/format/json/blocks"
 	"github.com/sluice/sluice/internal/format/text"
 )

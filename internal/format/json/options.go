@@ -11,8 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/format/charset"
 	"github.com/sluice/sluice/internal/format/column/convert"
-	"github.com/sluice/sluice/internal/format/csv/charset"
 	csv "github.com/sluice/sluice/internal/format/csv/options"
 	"github.com/sluice/sluice/internal/format/json/detect"
 	"github.com/sluice/sluice/internal/values/javatime"

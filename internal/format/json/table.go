@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/sluice/sluice/internal/format"
-	"github.com/sluice/sluice/internal/format/csv/input"
 	csv "github.com/sluice/sluice/internal/format/csv/options"
+	"github.com/sluice/sluice/internal/format/input"
 	"github.com/sluice/sluice/internal/format/json/blocks"
 	"github.com/sluice/sluice/internal/format/json/detect"
 	"github.com/sluice/sluice/internal/format/json/shred"

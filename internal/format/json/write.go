@@ -6,7 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/sluice/sluice/internal/format"
-	"github.com/sluice/sluice/internal/format/csv/charset"
+	"github.com/sluice/sluice/internal/format/charset"
 	"github.com/sluice/sluice/internal/format/json/blocks"
 	"github.com/sluice/sluice/internal/format/text"
 	"github.com/sluice/sluice/internal/values/valuetext"

@@ -10,12 +10,12 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/sluice/sluice/internal/format/charset"
 	"github.com/sluice/sluice/internal/format/column/convert"
-	"github.com/sluice/sluice/internal/format/csv/charset"
 	"github.com/sluice/sluice/internal/format/csv/index"
-	"github.com/sluice/sluice/internal/format/csv/input"
 	"github.com/sluice/sluice/internal/format/csv/options"
 	"github.com/sluice/sluice/internal/format/csv/split"
+	"github.com/sluice/sluice/internal/format/input"
 )
 
 // A Layout is where a file's table lies, and how its records are written.

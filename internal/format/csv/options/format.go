@@ -9,8 +9,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/sluice/sluice/internal/format/charset"
 	"github.com/sluice/sluice/internal/format/column/convert"
-	"github.com/sluice/sluice/internal/format/csv/charset"
 	"github.com/sluice/sluice/internal/suggest"
 	"github.com/sluice/sluice/internal/values/javatime"
 	"github.com/sluice/sluice/source"

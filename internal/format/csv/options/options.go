@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/format"
-	"github.com/sluice/sluice/internal/format/csv/charset"
+	"github.com/sluice/sluice/internal/format/charset"
 	"github.com/sluice/sluice/internal/format/csv/index"
 	"github.com/sluice/sluice/internal/format/csv/write"
 	"github.com/sluice/sluice/internal/suggest"

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/sluice/sluice/internal/format/csv/charset"
+	"github.com/sluice/sluice/internal/format/charset"
 	"github.com/sluice/sluice/internal/format/csv/index"
 )
 

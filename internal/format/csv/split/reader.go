@@ -12,8 +12,8 @@ import (
 	"io"
 	"sync"
 
+	"github.com/sluice/sluice/internal/format/charset"
 	"github.com/sluice/sluice/internal/format/column/convert"
-	"github.com/sluice/sluice/internal/format/csv/charset"
 	"github.com/sluice/sluice/internal/format/csv/index"
 )
 

@@ -17,9 +17,9 @@ import (
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/format/csv/detect"
 	"github.com/sluice/sluice/internal/format/csv/index"
-	"github.com/sluice/sluice/internal/format/csv/input"
 	"github.com/sluice/sluice/internal/format/csv/options"
 	"github.com/sluice/sluice/internal/format/csv/split"
+	"github.com/sluice/sluice/internal/format/input"
 	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/store"
 )

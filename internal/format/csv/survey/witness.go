@@ -9,8 +9,8 @@ import (
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/format/column/convert"
 	"github.com/sluice/sluice/internal/format/csv/detect"
-	"github.com/sluice/sluice/internal/format/csv/input"
 	"github.com/sluice/sluice/internal/format/csv/split"
+	"github.com/sluice/sluice/internal/format/input"
 )
 
 // A Witness surveys a whole file from the blocks that a scan reads anyway. It leaves its finding in the

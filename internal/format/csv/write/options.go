@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/format"
-	"github.com/sluice/sluice/internal/format/csv/charset"
+	"github.com/sluice/sluice/internal/format/charset"
 	"github.com/sluice/sluice/source"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/format/csv/index"
-	"github.com/sluice/sluice/internal/format/csv/input"
+	"github.com/sluice/sluice/internal/format/input"
 	"github.com/sluice/sluice/internal/format/json/tape"
 )
 

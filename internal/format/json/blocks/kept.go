@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sluice/sluice/internal/format"
-	"github.com/sluice/sluice/internal/format/csv/input"
+	"github.com/sluice/sluice/internal/format/input"
 	"github.com/sluice/sluice/internal/store"
 )
 

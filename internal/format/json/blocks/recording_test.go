@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/internal/format"
-	"github.com/sluice/sluice/internal/format/csv/input"
+	"github.com/sluice/sluice/internal/format/input"
 	"github.com/sluice/sluice/internal/format/json/tape"
 )
 
