@@ -316,6 +316,14 @@ func TestKeysSkipFoldersAndConversion(t *testing.T) {
 	r.expectParts("EXPLAIN ANALYZE FROM by_csv JOIN (VALUES (1), (3)) v(id) USING (id)", "records dropped: 998")
 }
 
+func TestSmallFilesGetNoKeysThatTakeLongToPlan(t *testing.T) {
+	r := newRig(t)
+	r.exec("COPY (SELECT range AS id FROM range(100)) TO 'small.csv'; COPY (SELECT range AS id FROM range(200000)) TO 'large.csv'")
+	const join = "EXPLAIN ANALYZE FROM (VALUES (1), (3)) v(id) JOIN 'small.csv' a USING (id)"
+	r.expectParts(join, "records dropped: 98")
+	r.expectParts(join+" JOIN 'small.csv' b USING (id) JOIN 'large.csv' USING (id)", "less time than planning", "records dropped: 199998")
+}
+
 func TestCountingParquetReadsOnlyFooters(t *testing.T) {
 	r := newRig(t)
 	r.exec("COPY (SELECT range AS id, md5(range::VARCHAR) AS hash FROM range(5000)) TO 'a.parquet'")
@@ -371,7 +379,8 @@ func BenchmarkPlanning(b *testing.B) {
 		{"group", "SELECT team, count(*) FROM 'a.csv' GROUP BY team ORDER BY 2 LIMIT 3"},
 		{"outer join", "FROM " + few + " LEFT JOIN 'b.csv' USING (id)"},
 		{"group under join", "FROM 'b.csv' JOIN (SELECT id, sum(team + 1) FROM " + few + " GROUP BY id) USING (id)"},
-		{"keys drop no row", "FROM 'a.csv' a JOIN 'a.csv' b USING (id) JOIN 'a.csv' c ON c.id = a.id"},
+		{"keys drop no row", "FROM 'a.csv' JOIN " + few + " USING (id)"},
+		{"three small files", "FROM 'a.csv' a JOIN 'a.csv' b USING (id) JOIN 'a.csv' c ON c.id = a.id"},
 		{"top-N declined", "FROM " + few + " ORDER BY team LIMIT 3"},
 		{"aggregate declined", "SELECT sum(team) FROM lookup() WHERE id <= 99"},
 	} {

@@ -114,8 +114,7 @@ def planning(setup: Setup) -> Iterator[Table]:
             "A join of two tables": join,
             "A join of three": f"{join} JOIN {narrow} c ON c.id = a.id",
             "A join of two with 100 columns each": f"SELECT count(*) FROM {wide} a JOIN {wide} b USING (id)",
-            "All their columns, and no keys to push": f"FROM {wide} a LEFT JOIN (FROM {wide} LIMIT 9) b USING (id)",
-            "All their columns, with keys": f"FROM {wide} a JOIN {wide} b USING (id)",
+            "That join, giving all the columns": f"FROM {wide} a JOIN {wide} b USING (id)",
         }.items():
             scripts = {
                 on: "".join(f"SET sluice.pushdown.{kind} = {on};" for kind in kinds) + f"{query};" * repeats

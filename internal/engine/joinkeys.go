@@ -65,7 +65,7 @@ func (r *Run) markJoinKeys() error {
 		sites := keys.Find(t.Outline, func(s *outline.Select, from *outline.Tables) *keys.Leaf { return r.describeLeaf(t, s, from) })
 		j.sites[t.query], found = sites, found || sites.List != nil
 	}
-	if !found || !slices.ContainsFunc(r.tables, r.takesKeys) {
+	if !found || !slices.ContainsFunc(r.tables, func(t *Table) bool { return r.whyNoKeys(t) == "" }) {
 		return nil
 	}
 	j.texts.edit(func(t outlined) []sql.Edit { return j.sites[t.query].Trial() })
@@ -77,7 +77,18 @@ func (r *Run) markJoinKeys() error {
 	return r.markPushes()
 }
 
-func (r *Run) takesKeys(t *Table) bool { return t.skipsFiles() || !t.AsSQL && r.hooksOf(t).Filters }
+// whyNoKeys is empty for a table that could use some.
+func (r *Run) whyNoKeys(t *Table) string {
+	// Keys take two more plans, which past this size of query cost over 4 ms.
+	isSlowToPlan := len(r.tables) > 2 || r.width() > fewColumns
+	if sized, ok := t.Table.(scan.SmallTable); ok && isSlowToPlan && !r.isUnadvised() && sized.IsSmall() {
+		return "reading all of it takes less time than planning for keys would"
+	}
+	if !t.skipsFiles() && (t.AsSQL || !r.hooksOf(t).Filters) {
+		return "the source takes no filters"
+	}
+	return ""
+}
 
 // markPushes edits the texts for the pushes that remain, and forgets what was settled for the others.
 func (r *Run) markPushes() error {
@@ -247,8 +258,8 @@ func (e *explanation) writeKeys(b *binding, place physical.Place) {
 	case why != "":
 	case !e.bind.Pushes.JoinKeys:
 		why = "sluice.pushdown.joinKeys is false"
-	case !e.bind.takesKeys(b.table):
-		why = takesNoFilters
+	case e.bind.whyNoKeys(b.table) != "":
+		why = e.bind.whyNoKeys(b.table)
 	case place.KeepsUnmatched():
 		why = "the join needs its rows that have no match too"
 	case place.Repeats || len(b.use.Places) > 1:

@@ -9,7 +9,6 @@ import (
 )
 
 const (
-	takesNoFilters    = "the source takes no filters"
 	readsSeveralTimes = "it is read several times, by a recursive query, or by a view or a CTE that is used twice"
 	isSmaller         = "it is taken for the smaller side, which is read first"
 
@@ -67,8 +66,8 @@ func (b *bind) direction(q *query, site *keys.Site, side int) (d direction) {
 			why = "sluice.pushdown.subqueries is false"
 		case !site.IsScalar && !b.Pushes.JoinKeys, !d.To.MayLoseRows:
 			continue
-		case !b.takesKeys(ref.table):
-			why = takesNoFilters
+		case b.whyNoKeys(ref.table) != "":
+			why = b.whyNoKeys(ref.table)
 		case ref.aggregation != nil:
 			why = "it gives partial results"
 		case ref.table.AsSQL && !ref.table.Table.(scan.SQLTable).SkipsFilesBy(field.path[0]):

@@ -22,11 +22,7 @@ func (r *Run) findNamedColumns() error {
 	if r.Names == nil || r.hidesTables || r.showsRows || r.kind == duck.Several || len(r.tables) == 0 {
 		return nil
 	}
-	width := 0
-	for _, t := range r.tables {
-		width += t.Columns.NumFields()
-	}
-	if width <= fewColumns && !r.isUnadvised() {
+	if r.width() <= fewColumns && !r.isUnadvised() {
 		return nil
 	}
 	named := namedColumns{words: syntax.Words{}}
@@ -45,6 +41,18 @@ func (r *Run) findNamedColumns() error {
 	}
 	r.named = named
 	return nil
+}
+
+// width counts the columns of the query's tables that DuckDB is told of, except in a trial.
+func (r *Run) width() (columns int) {
+	for _, t := range r.tables {
+		for i := range t.Columns.NumFields() {
+			if r.named.words == nil || r.named.resultHasOthers || r.named.words.Has(t.Columns.Field(i).Name) {
+				columns++
+			}
+		}
+	}
+	return columns
 }
 
 func (r *Run) aliasesIn(q *query, tree *syntax.Tree) (aliases []string) {

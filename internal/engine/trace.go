@@ -21,7 +21,7 @@ func WithTracer(ctx context.Context, tracer Tracer) context.Context {
 
 type unadvisedKey struct{}
 
-// WithoutAdvice returns a context whose queries offer an aggregation even to a table that would gain nothing,
+// WithoutAdvice returns a context whose queries offer keys and aggregations even to a table that would gain nothing,
 // and leave out columns however few there are. It lets tests reach with small tables what takes large ones.
 func WithoutAdvice(ctx context.Context) context.Context {
 	return context.WithValue(ctx, unadvisedKey{}, true)

@@ -177,6 +177,15 @@ func (t *table) Concurrency() int {
 	return 0
 }
 
+func (t *table) IsSmall() bool {
+	const mostFiles, mostBytes = 8, 512 << 10
+	if t.stores.HasRemote() || len(t.keys) > 0 || t.first != nil {
+		return false
+	}
+	files := t.filesOf(t.listed().Files)
+	return len(files) <= mostFiles && format.TotalSize(files) <= mostBytes && !slices.ContainsFunc(files, func(f format.File) bool { return f.Pipe })
+}
+
 // Stating returns the schema for a table whose user has now given options that may have been detected.
 func Stating(t source.Table, keys []string) *arrow.Schema {
 	files := tableOf(t)

@@ -86,6 +86,12 @@ type WaitingTable interface {
 	Concurrency() int
 }
 
+// A SmallTable is a Table that may be too small for any filter to save time.
+type SmallTable interface {
+	// IsSmall reports whether reading all of it takes a few milliseconds at most.
+	IsSmall() bool
+}
+
 // An AggregationAdviser is a Table whose scans take aggregations, but don't always gain by it.
 type AggregationAdviser interface {
 	// AdviseAgainst says why one isn't worth offering, or returns "". It may read a few rows.
