@@ -198,6 +198,8 @@ func TestModes(t *testing.T) {
 		`{"n":null,"_corrupt_record":"3","_line":2} {"n":4,"_corrupt_record":null,"_line":3}`)
 	array.text = strings.TrimSuffix(array.text, "]")
 	array.everyWay(t).expectError(t, "no closing ]")
+	query{text: `[{"n":1}`, rejects: true}.everyWay(t).expect(t,
+		`{"file":"t.json","line":1,"column":null,"reason":"the file is cut off, for its array has no closing ]","text":""}`)
 }
 
 func TestPatterns(t *testing.T) {

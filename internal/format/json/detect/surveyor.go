@@ -183,7 +183,7 @@ func (s *surveyor) note() {
 			return
 		}
 		e := r.Entries[read]
-		v := &s.verdicts[placeOfVerdict(e.Tag(), r.Data[e.Start])]
+		v := &s.verdicts[placeOfVerdict(e.Tag(), r.Data[:cap(r.Data)][e.Start])] // an unclosed array's starts where the text ends
 		v.known, r.Entries[passed.entries()] = s.learn(e), e.WithTag(v.tag)
 		passed += v.adds
 	}

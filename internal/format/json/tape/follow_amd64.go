@@ -33,6 +33,8 @@ func unescape(dst []byte, at int, ends []int32, data []byte, spans []index.Span)
 }
 
 // The classes of a string's bytes. The kernel shifts and adds to bring each to the highest bit.
+//
+//nolint:unused // the assembly does
 const (
 	classControl = 1 << iota
 	classDigit

@@ -8,7 +8,7 @@
 //
 //	SI  the chunk         DI  where its value goes      BX  the string's bytes from SI on
 //	R8  1 if the chunk's first byte is escaped          CX  the bytes to drop
-//	R12 the next span     R13 its end                   R14 the number of spans that are left
+//	R12 the next span     R13 its place in ends         R14 the number of spans that are left
 //	Y0  the chunk         Y3  its escaped u's           Y15 those of the chunk before
 
 #define V(name) ·vectors+name(SB)
