@@ -193,6 +193,8 @@ func TestModes(t *testing.T) {
 			`{"file":"t.json","line":5,"column":null,"reason":"each row must be an object, but this one starts with `+"`[INFO] up`"+`","text":"[INFO] up"} `+
 			`{"file":"t.json","line":6,"column":null,"reason":"the byte 0xFF isn't UTF-8","text":"{\"n\":5,\"s\":\"�\"}"}`)
 
+	query{text: "\ufeff", rejects: true}.everyWay(t).expect(t, "")
+
 	array := query{text: "[{\"n\":1},\n[2], 3,\n{\"n\":4}]", options: source.Options{"mode": "PERMISSIVE"}, paths: [][]string{{"n"}, {"_corrupt_record"}, {"_line"}}}
 	array.everyWay(t).expect(t, `{"n":1,"_corrupt_record":null,"_line":1} {"n":null,"_corrupt_record":"[2]","_line":2} `+
 		`{"n":null,"_corrupt_record":"3","_line":2} {"n":4,"_corrupt_record":null,"_line":3}`)

@@ -52,7 +52,7 @@ func (k *Kept) tee(path string, source io.Reader, start int64) (_ io.Reader, fin
 	}
 	t := &keptText{source: source, kept: k, file: file, start: start, size: start}
 	return t, func() {
-		if t.source = nil; t.ended && !t.lost {
+		if t.source = nil; t.ended && !t.lost && t.size > t.start { // or else the file would end before the text starts
 			if _, twice := k.texts.LoadOrStore(path, t); !twice {
 				return
 			}
