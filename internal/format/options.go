@@ -80,6 +80,9 @@ func Zone(req source.Request) (*time.Location, error) {
 	return zone, nil
 }
 
+// UnlikeSpark is in each error that the option likeSpark causes. By it sluice.pyspark knows a refusal.
+const UnlikeSpark = "which Spark reads in another way"
+
 // SparkDefaults reports whether omitted options take Spark's defaults.
 func SparkDefaults(req source.Request) bool {
 	return strings.EqualFold(req.Settings.Get("sluice.csv.defaults"), "spark")

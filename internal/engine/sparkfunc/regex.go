@@ -2,6 +2,7 @@ package sparkfunc
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -197,7 +198,11 @@ func (t *translator) parenthesized() string {
 			return ""
 		}
 	case "?<":
-		t.names[t.until(">")], kind = t.groups+1, ""
+		name := t.until(">")
+		if _, taken := t.names[name]; taken || !groupName.MatchString(name) {
+			t.refuse("this name of a group")
+		}
+		t.names[name], kind = t.groups+1, ""
 	}
 	if kind == "" {
 		t.groups++
@@ -207,6 +212,8 @@ func (t *translator) parenthesized() string {
 	t.flags = outer
 	return "(" + kind + inner + ")"
 }
+
+var groupName = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9]*$`)
 
 // span gives the members of a class from low to high. Without the flag u, only ASCII's letters have two cases.
 func (t *translator) span(low, high rune) string {

@@ -2,11 +2,13 @@ package csv
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/format/column/convert"
 	"github.com/sluice/sluice/internal/format/column/filter"
 	"github.com/sluice/sluice/internal/format/csv/index"
@@ -92,6 +94,9 @@ func (r *rowSink) begin(f *openFile, size int64, emit func(arrow.RecordBatch) er
 
 func (r *rowSink) Visit(in convert.Input, lines int64) error {
 	s := r.scan
+	if s.o.RefuseDoubled && in.SelfEscaped {
+		return fmt.Errorf(`%s has "" inside quotes, %s: set the option escape to '"'`, r.file.Name(), format.UnlikeSpark)
+	}
 	in.QuotesProtect = !s.o.Spark && isWritten(r.file.File)
 	r.batch.Input, r.rows, r.loaded = in, in.Rows, r.loaded[:0]
 	for n := range r.outputs {

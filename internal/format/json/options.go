@@ -39,6 +39,7 @@ type options struct {
 	corruptColumn string
 	multiLine     bool
 	prefersBigint bool
+	likeSpark     bool
 	// charset is nil unless it was stated.
 	charset *charset.Charset
 	zone    *time.Location
@@ -73,7 +74,7 @@ func parseOptions(req source.Request) (o options, err error) {
 			return o, fmt.Errorf("json has no option %s: a column's options are type, %s", key, strings.Join(patternKeys, ", "))
 		}
 	}
-	keys := []string{"mode", "columnNameOfCorruptRecord", "multiLine", "prefersBigint", "encoding", "compression", "ignoreNullFields"}
+	keys := []string{"mode", "columnNameOfCorruptRecord", "multiLine", "prefersBigint", "likeSpark", "encoding", "compression", "ignoreNullFields"}
 	if err := format.CheckOptions("json", own, append(keys, patternKeys...)...); err != nil {
 		return o, err
 	}
@@ -92,6 +93,9 @@ func parseOptions(req source.Request) (o options, err error) {
 		return o, err
 	}
 	if o.prefersBigint, err = format.Bool(own, "prefersBigint", false); err != nil {
+		return o, err
+	}
+	if o.likeSpark, err = format.Bool(own, "likeSpark", false); err != nil {
 		return o, err
 	}
 	o.zone, err = format.Zone(req)

@@ -129,6 +129,9 @@ func (r *rowSink) visit(ctx context.Context) error {
 	if fatal >= 0 {
 		entries = entries[:slices.IndexFunc(entries, func(e tape.Entry) bool { return int(e.Start) >= b.Faults[fatal].Row })]
 	}
+	if err := r.checkFaults(ctx); err != nil {
+		return err
+	}
 	entries, dropped := sh.Thin(b, entries)
 	defer func() {
 		s.Converted.Add(sh.Converted)
@@ -146,6 +149,9 @@ func (r *rowSink) visit(ctx context.Context) error {
 		sh.Filter()
 		switch misfits := sh.Convert(); {
 		case len(misfits) == 0:
+		case sh.Unlike != nil:
+			_, _, path := sh.Unlike.Column()
+			return r.reader.Errorf(ctx, int(sh.Unlike.Value.Start), path, "%s, %s: read it as a STRING", sh.Describe(*sh.Unlike), format.UnlikeSpark)
 		case s.mode.Fails():
 			return r.refuse(ctx, misfits[0])
 		case s.mode == csv.DropMalformed:
@@ -170,6 +176,17 @@ func (r *rowSink) visit(ctx context.Context) error {
 		return errEnough
 	case fatal >= 0:
 		return r.reader.Refuse(ctx, b.Faults[fatal])
+	}
+	return nil
+}
+
+// checkFaults refuses the broken rows that Spark may read: those with single quotes, and arrays of rows among lines.
+func (r *rowSink) checkFaults(ctx context.Context) error {
+	b := &r.reader.Block
+	for i := 0; r.scan.likeSpark && i < len(b.Faults); i++ {
+		if f := b.Faults[i]; f.At < b.End && b.Data[f.At] == '\'' || b.Data[f.Row] == '[' {
+			return r.reader.Errorf(ctx, f.At, "", "a row has single quotes or is an array, %s", format.UnlikeSpark)
+		}
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -40,7 +41,7 @@ func (t *table) Takes(f source.Filter) bool {
 func (*table) FiltersExactly() {}
 
 func (t *table) newScan(needed []arrow.Field, filters []source.Filter) *scan {
-	return &scan{table: t, plan: shred.Plan{Fields: t.fields, Needed: needed, Filters: filters, Spell: t.spell, Allocator: t.req.Allocator}}
+	return &scan{table: t, plan: shred.Plan{Fields: t.fields, Needed: needed, Filters: filters, Spell: t.spell, Allocator: t.req.Allocator, LikeSpark: t.likeSpark}}
 }
 
 func (t *table) NewScan(req format.ScanRequest) (format.Scan, error) {
@@ -53,6 +54,9 @@ func (t *table) NewScan(req format.ScanRequest) (format.Scan, error) {
 	output := req.Columns
 	// Only the columns that are read can make a row corrupt, so asking for nothing else asks about them all.
 	if len(needed) == 1 && needed[0].Name == t.corrupt {
+		if t.likeSpark {
+			return nil, fmt.Errorf("a query reads %s alone, %s: read another column too, or cache the rows", t.corrupt, format.UnlikeSpark)
+		}
 		if needed, output = t.fields, arrow.NewSchema(t.Fields(), nil); line >= 0 {
 			line = len(needed)
 		} else {

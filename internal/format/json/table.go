@@ -52,7 +52,7 @@ func (j *Format) open(ctx context.Context, req format.Request, listing bool) (_ 
 	if t.options, err = parseOptions(req.Request); err != nil {
 		return nil, err
 	}
-	t.spec = &blocks.Spec{MultiLine: t.multiLine, BlockSize: j.blockSize, RangeSize: j.rangeSize}
+	t.spec = &blocks.Spec{MultiLine: t.multiLine, LikeSpark: t.likeSpark, BlockSize: j.blockSize, RangeSize: j.rangeSize}
 	t.spec.Recordings.Budget = &j.recorded
 	t.spec.Kept.Dir = req.Settings.Get("sluice.tempDirectory")
 	t.spec.Open = func(ctx context.Context, f format.File) (_ *input.Input, err error) {
@@ -90,7 +90,7 @@ func (t *table) Close() error {
 
 func (t *table) detection(files []format.File) detect.Request {
 	files = slices.DeleteFunc(slices.Clone(files), func(f format.File) bool { return f.Size == 0 && !f.Pipe })
-	return detect.Request{Spec: t.spec, Files: files, Threads: t.req.FilesAtOnce(), IsStated: t.isStated, Times: t.times, PrefersBigint: t.prefersBigint}
+	return detect.Request{Spec: t.spec, Files: files, Threads: t.req.FilesAtOnce(), IsStated: t.isStated, Times: t.times, PrefersBigint: t.prefersBigint, LikeSpark: t.likeSpark}
 }
 
 func (t *table) discover(ctx context.Context, listing bool) (err error) {
@@ -104,9 +104,14 @@ func (t *table) discover(ctx context.Context, listing bool) (err error) {
 			req.Use = nil
 		}
 	}
-	if listing || !t.inherit(req) && !t.presume(ctx, req) {
+	if listing || t.likeSpark || !t.inherit(req) && !t.presume(ctx, req) {
 		if t.found, err = detect.Columns(ctx, req); err != nil {
 			return err
+		}
+	}
+	if t.likeSpark {
+		if key, ok := t.found.Unnamable(); ok {
+			return fmt.Errorf("the key %q is empty or differs from another only in letter case, %s", key, format.UnlikeSpark)
 		}
 	}
 	fields := t.columnsOf(t.found)

@@ -269,7 +269,7 @@ func TestStyles(t *testing.T) {
 		{double, "4000000000000000000000001", [3]bool{true, true, false}},
 		{double, "1e999", [3]bool{true, true, false}},
 		{double, "inf", [3]bool{false, true, true}},
-		{double, "1d", [3]bool{}},
+		{double, "1d", [3]bool{true}},
 		{double, "0x1p3", [3]bool{}},
 		{date, "2023", [3]bool{true, false, false}},
 		{date, "2023-04-05 06:07:08", [3]bool{true, false, false}},

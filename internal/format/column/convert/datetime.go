@@ -66,7 +66,10 @@ func (r *cursor) number(fewest, most, largest int) int {
 func (c *Converter) parseISO(text []byte) (t javatime.Time, ok bool) {
 	r, loose := cursor{text: text}, c.Style == Spark
 	var year int
-	month, day := 1, 1
+	month, day, fewest := 1, 1, 1
+	if c.Padded {
+		fewest = 2
+	}
 	switch {
 	case c.Style == Detected:
 		year = r.number(4, 4, maxYear)
@@ -78,9 +81,9 @@ func (c *Converter) parseISO(text []byte) (t javatime.Time, ok bool) {
 	}
 	whole := false
 	if r.skip('-') {
-		month = r.number(1, 2, 12)
+		month = r.number(fewest, 2, 12)
 		if whole = r.skip('-'); whole {
-			day = r.number(1, 2, 31)
+			day = r.number(fewest, 2, 31)
 		}
 	}
 	if r.bad || !whole && (!loose || len(r.text) > 0) || month == 0 || day == 0 || day > javatime.DaysInMonth(year, month) {

@@ -32,6 +32,8 @@ const (
 type Format struct {
 	Type  arrow.DataType
 	Style Style
+	// Padded asks for two digits in the month and the day of ISO 8601.
+	Padded bool
 	// PadTo is the n of CHAR(n), or 0.
 	PadTo int
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"math/bits"
+	"regexp"
 	"strconv"
 
 	"github.com/sluice/sluice/internal/format/column/kernel"
@@ -156,6 +157,9 @@ func IsExactDouble(value int64) bool {
 // NaNBits is the only NaN that a Vector holds. It has its sign bit clear, which filters rely on.
 const NaNBits = 0x7ff8000000000000
 
+// javaFloat matches a number with the letter of its type, as in 1d.
+var javaFloat = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?[dDfF]$`)
+
 func (c *Converter) parseFloatWord(text []byte) (float64, bool) {
 	if len(text) == 0 {
 		return 0, false
@@ -185,7 +189,11 @@ func (c *Converter) parseFloatWord(text []byte) (float64, bool) {
 	case "inf", "Inf", "INF", "infinity":
 		return math.Inf(sign), c.Style != Spark
 	}
-	return 0, false
+	if c.Style != Spark || !javaFloat.Match(text) {
+		return 0, false
+	}
+	f, _ := strconv.ParseFloat(string(text[:len(text)-1]), 64) // too large a number is infinite in Java too
+	return f * float64(sign), true
 }
 
 // roundToFloats narrows the doubles of a kernel. Rounding twice goes wrong only from a double that

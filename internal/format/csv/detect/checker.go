@@ -291,7 +291,7 @@ func (c *Checker) areIntegers(in convert.Input, rows []index.Row, column int) bo
 	c.spans = in.Column(c.spans, rows, column)
 	state := &c.profile.Columns[column]
 	for i, s := range c.spans {
-		digits := bytes.TrimLeft(in.Bytes(s), "+-0")
+		digits := bytes.TrimSuffix(bytes.TrimLeft(in.Bytes(s), "+-0"), []byte("."))
 		if c.vector.Status[i] != convert.Good {
 			continue
 		}

@@ -174,9 +174,15 @@ func (b *menuBuilder) addSparkReadings() {
 	// A decimal is inferred only from an integer, which the checker sees to.
 	b.readings[first+2].format = b.readings[first+3].format
 	if b.o.PreferDate {
-		b.add(date, convert.Detected)
+		r := b.add(date, convert.Detected)
+		usual := r.format
+		r.format = func() convert.Format {
+			f := usual()
+			f.Padded = true
+			return f
+		}
 	}
-	b.add(timestamp, convert.Declared)
+	b.add(timestamp, convert.Spark)
 }
 
 // wholeDecimal is Spark's type for integers too long for a BIGINT.

@@ -57,6 +57,8 @@ type Block struct {
 	High bool
 	// Doubled says that some quoted field may hold a doubled quote.
 	Doubled bool
+	// SelfEscaped says that the text itself has one, and not only a quote after an Escape.
+	SelfEscaped bool
 
 	// pos lists separators: field c of row r lies between pos[r+c] and pos[r+c+1]. The two entries
 	// before a rewritten row give its place in the text.

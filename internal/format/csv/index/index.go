@@ -15,7 +15,7 @@ func (b *Block) Index(n, stop int, final bool) {
 	copy(b.Data, b.filler[:])
 	b.textEnd, b.End, b.Lines = Pad+n, Pad, 0
 	b.pos, b.Rows, b.Faults = b.pos[:0], b.Rows[:0], b.Faults[:0]
-	b.High, b.Doubled, b.quoted, b.returns = false, false, false, false
+	b.High, b.Doubled, b.SelfEscaped, b.quoted, b.returns = false, false, false, false, false
 	b.nextEscape, b.nextComment = -1, -1
 
 	stop = Pad + min(stop, n)
@@ -116,7 +116,7 @@ func (b *Block) indexRun(limit int, final bool) (clean bool) {
 	}
 	b.End = end
 	b.High = b.High || s.high != 0
-	b.Doubled = b.Doubled || s.doubled != 0
+	b.Doubled, b.SelfEscaped = b.Doubled || s.doubled != 0, b.SelfEscaped || s.doubled != 0
 	b.quoted = b.quoted || s.quotes != 0
 	b.returns = b.returns || s.returns != 0 && d.LineSep == ""
 	if !b.addRegularRows(first, int(s.records)) {

@@ -51,7 +51,7 @@ func (b *Block) indexRecord(final bool) bool {
 		return true
 	}
 	b.Data = m.out
-	b.quoted, b.Doubled = b.quoted || m.quoted, b.Doubled || m.doubled
+	b.quoted, b.Doubled, b.SelfEscaped = b.quoted || m.quoted, b.Doubled || m.doubled, b.SelfEscaped || m.selfEscaped
 	b.pos[hadPos+1] = uint32(end)
 	m.fault.Row, m.fault.Fields = Row(hadPos+2), fields
 	b.Rows = append(b.Rows, m.fault.Row)
@@ -110,6 +110,7 @@ type machine struct {
 
 	fault                Fault
 	quoted, doubled      bool
+	selfEscaped          bool
 	sawEnd               bool // a quoted field ran to the end of text
 	lastField, lastQuote int  // the latest quoted field, and where it opens
 }
@@ -208,6 +209,7 @@ func (m *machine) quotedText() bool {
 		}
 		c := text[at]
 		if at+1 < len(text) && m.escapes(c, text[at+1]) {
+			m.selfEscaped = m.selfEscaped || c == quote
 			m.emit(text[at+1])
 			m.at += 2
 			continue

@@ -61,6 +61,8 @@ type Options struct {
 	Limits
 	// Spark says that omitted options take Spark's defaults.
 	Spark bool
+	// RefuseDoubled makes an error of a doubled quote, which Spark misreads unless the quote is its own escape.
+	RefuseDoubled bool
 
 	// Dialect has no Delimiter if that is to be detected. Its TrimLeading and KeepBlank are false
 	// unless they were stated.
@@ -97,7 +99,7 @@ var readKeys = []string{
 	"header", "skipRows", "skipFooter", "rowNames", "mergeSeparators", "trailingSeparator", "skipEmptyRows", "skipBlankLines",
 	"inferSchema", "enforceSchema", "unionByName", "preferDate", "columnPruning",
 	"mode", "columnNameOfCorruptRecord", "ignoreMissingFiles", "ignoreCorruptFiles", "maxColumns", "maxCharsPerColumn",
-	"enableDateTimeParsingFallback",
+	"enableDateTimeParsingFallback", "likeSpark",
 	// These are Spark's, and change nothing here.
 	"samplingRatio", "inputBufferSize", "codec",
 }
@@ -227,7 +229,9 @@ func (r *reader) readDialect() {
 		d.Delimiter = ParseDelimiter(sep)
 	}
 	d.Quote, d.Comment = r.char("quote", '"'), r.char("comment", 0)
-	if d.Escape = r.char("escape", escape); d.Escape == d.Quote || d.Quote == 0 {
+	d.Escape = r.char("escape", escape)
+	r.RefuseDoubled = r.choice("likeSpark", false) == Yes && d.Escape != d.Quote
+	if d.Escape == d.Quote || d.Quote == 0 {
 		d.Escape = 0
 	}
 	if d.EscapeEscape = r.char("charToEscapeQuoteEscaping", d.Escape); d.Escape == 0 {

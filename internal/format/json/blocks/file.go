@@ -23,6 +23,8 @@ type Spec struct {
 	Open func(context.Context, format.File) (*input.Input, error)
 	// MultiLine says that rows may span lines, whatever the start of a file suggests.
 	MultiLine bool
+	// LikeSpark refuses the layouts that Spark reads in another way.
+	LikeSpark bool
 	// BlockSize is how much is parsed at a time, and RangeSize is how much one thread takes.
 	BlockSize  int
 	RangeSize  int64

@@ -144,6 +144,20 @@ func (r *Reader) Read(ctx context.Context, f format.File, span Range, visit func
 	return r.parse(ctx, span, visit)
 }
 
+func (r *Reader) unlikeSpark() string {
+	switch {
+	case r.Next != tape.InLines && !r.spec.MultiLine && bytes.Contains(bytes.TrimSpace(r.Text()), newline):
+		return "JSON that spans lines, without the option multiLine"
+	case r.SawComma:
+		return "a comma before a closing bracket"
+	case r.SawNeighbour && r.spec.MultiLine:
+		return "several values, with the option multiLine"
+	case r.SawNeighbour:
+		return "two rows on a line"
+	}
+	return ""
+}
+
 // fullReads fills each buffer that it can, so that goroutines hand over few.
 type fullReads struct{ r io.Reader }
 
@@ -232,6 +246,11 @@ func (r *Reader) parse(ctx context.Context, span Range, visit func() error) (err
 
 // show has a block visited, and moves past it.
 func (r *Reader) show(visit func() error) error {
+	if r.spec.LikeSpark {
+		if layout := r.unlikeSpark(); layout != "" {
+			return fmt.Errorf("%s has %s, %s", r.File.Name(), layout, format.UnlikeSpark)
+		}
+	}
 	r.counted = index.Pad
 	err := visit()
 	if r.Numbered {

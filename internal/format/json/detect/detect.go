@@ -42,6 +42,8 @@ type Request struct {
 	EveryKey bool
 	// PrefersBigint asks for BIGINT even of integers with and without a sign.
 	PrefersBigint bool
+	// LikeSpark takes an empty string for null, and leaves out objects that are all empty.
+	LikeSpark bool
 	// Keep says that a scan in this process is to follow.
 	Keep bool
 }
@@ -58,6 +60,9 @@ type Finding struct {
 
 	row *shape
 }
+
+// Unnamable finds a key, at any depth, that can't be the name of its field.
+func (f *Finding) Unnamable() (key string, ok bool) { return f.row.unnamable() }
 
 // Kinds lists in order those, other than Null, that a column or a field of its structs has in the files.
 func (f *Finding) Kinds(path []string) (kinds []tape.Kind) {

@@ -111,11 +111,41 @@ func (s *shape) keys() []string {
 }
 
 func (s *shape) fields(keys []string, req *Request) []arrow.Field {
-	fields := make([]arrow.Field, len(keys))
+	fields := make([]arrow.Field, 0, len(keys))
 	for i, name := range names(keys) {
-		fields[i] = arrow.Field{Name: name, Type: s.members[keys[i]].dataType(req), Nullable: true}
+		if member := s.members[keys[i]]; !req.LikeSpark || !member.isHollow() {
+			fields = append(fields, arrow.Field{Name: name, Type: member.dataType(req), Nullable: true})
+		}
 	}
 	return fields
+}
+
+// isHollow reports whether the values are objects that hold nothing but such objects, or arrays of them.
+func (s *shape) isHollow() bool {
+	switch kinds := s.kinds &^ (1 << tape.Null); {
+	case s.opaque:
+	case kinds == 1<<tape.Array:
+		return s.element != nil && s.element.isHollow()
+	case kinds == 1<<tape.Object:
+		return !slices.ContainsFunc(s.keys(), func(key string) bool { return !s.members[key].isHollow() })
+	}
+	return false
+}
+
+// unnamable finds a key, at any depth, that can't be the name of its field.
+func (s *shape) unnamable() (key string, ok bool) {
+	keys := s.keys()
+	for i, name := range names(keys) {
+		if name != keys[i] {
+			return keys[i], true
+		} else if key, ok := s.members[name].unnamable(); ok {
+			return key, true
+		}
+	}
+	if s.element == nil {
+		return "", false
+	}
+	return s.element.unnamable()
 }
 
 // names gives a number to each key that SQL can't use as it is: an empty one, or one that differs from

@@ -226,6 +226,9 @@ func (s *surveyor) learn(e tape.Entry) (known uint32) {
 	if at := (position{int64(s.task.number), s.reader.Offset(int(e.Start))}); sh.kinds == 0 || at.compare(sh.first) < 0 {
 		sh.first = at
 	}
+	if s.LikeSpark && kind == tape.String && e.Start == e.End {
+		kind, known = tape.Null, 1
+	}
 	sh.kinds |= 1 << kind
 	switch {
 	case kind == tape.Integer:

@@ -78,7 +78,10 @@ func (s *Shredder) newColumn(f arrow.Field, full arrow.DataType, parent *column,
 				s.Spell(c.top, f)
 			}
 		})
-		c.isVariant = sparktype.IsVariant(f)
+		c.isVariant, c.takes = sparktype.IsVariant(f), everyKind
+		if s.LikeSpark && step != keysStep {
+			c.takes = kindsInSpark(c.kind)
+		}
 		c.mayPostpone = f.Type.ID() == arrow.STRING && !c.isVariant && step != keysStep
 	}
 	if c.itemCount, c.holdsItems = new(int), repeated; c.items != nil {
@@ -121,7 +124,7 @@ func (s *Shredder) Member(object tape.ID, key []byte) tape.ID {
 		return tape.Skip
 	}
 	switch place, exact := c.names.Find(string(key)); {
-	case place < 0 || c.needed[place] == nil:
+	case place < 0 || c.needed[place] == nil || !exact && s.LikeSpark:
 		return tape.Skip
 	case exact:
 		return c.needed[place].id

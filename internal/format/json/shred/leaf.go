@@ -33,6 +33,27 @@ type leaf struct {
 	mayPostpone, isPostponed bool
 	// hadNulls is about the cells that were last converted, which the next are likely to resemble.
 	hadNulls bool
+	// takes has a bit for each kind of value that may fit.
+	takes uint
+}
+
+const everyKind = 1<<tape.Kinds - 1
+
+func kindsInSpark(kind convert.Kind) uint {
+	const texts, numbers = 1<<tape.String | 1<<tape.Escaped | 1<<tape.Unicode, 1<<tape.Integer | 1<<tape.Real
+	switch {
+	case kind == convert.Integer:
+		return 1 << tape.Integer
+	case kind == convert.Float || kind == convert.Double:
+		return numbers
+	case kind == convert.Boolean:
+		return 1 << tape.Boolean
+	case kind == convert.Decimal:
+		return numbers | texts
+	case kind.IsTime():
+		return texts
+	}
+	return everyKind
 }
 
 func newLeaf(t arrow.DataType, mem memory.Allocator, spell func(*convert.Format)) leaf {
@@ -85,8 +106,8 @@ func (s *Shredder) convert(c *column, rough bool) (escaped bool) {
 		v.Seen = convert.Null
 	}
 	s.odd, s.unfit = s.odd[:0], s.unfit[:0]
-	const escapedKinds = 1<<tape.Escaped | 1<<tape.Unicode
-	odd := kinds &^ (asIs | 1<<tape.Null)
+	escapedKinds := (1<<tape.Escaped | 1<<tape.Unicode) & c.takes
+	odd := kinds &^ (asIs&c.takes | 1<<tape.Null)
 	if c.isPostponed = false; odd&escapedKinds != 0 {
 		places := placesOf(odd&escapedKinds, sized(s.odd, len(spans)), c.cells, c.chosen)
 		// Unescaping a string that needs none takes longer than copying it.
@@ -99,12 +120,16 @@ func (s *Shredder) convert(c *column, rough bool) (escaped bool) {
 		s.odd = placesOf(odd, sized(s.odd, len(spans)), c.cells, c.chosen)
 	}
 	for _, i := range s.odd {
-		if e := c.cells[c.chosen[i]]; isText && e.Kind() != repeated {
+		switch e := c.cells[c.chosen[i]]; {
+		case (c.kind == convert.Float || c.kind == convert.Double) && e.Kind() == tape.String && nonFinite.Match(b.Source(e)):
+		case c.takes>>e.Kind()&1 == 0 || !e.Kind().IsString() && (!isText || e.Kind() == repeated):
+			spans[i], s.unfit = index.Missing, append(s.unfit, i)
+		case s.LikeSpark && !e.Kind().IsString():
+			spans[i].End = e.Start + uint32(len(b.Source(e)))
+		default:
 			start := len(b.Data)
 			b.Data = b.AppendText(b.Data, e)
 			spans[i] = index.Span{Start: uint32(start), End: uint32(len(b.Data))}
-		} else {
-			spans[i], s.unfit = index.Missing, append(s.unfit, i)
 		}
 	}
 	b.Data = slices.Grow(b.Data, index.Pad)
@@ -214,7 +239,7 @@ func (s *Shredder) decodeBase64(v *convert.Vector) {
 
 func (s *Shredder) convertSpans(c *column, spans []index.Span) {
 	v, b := c.vector, s.block
-	if c.kind == convert.TimestampNTZ && c.instants != nil { // the usual zone, which the kernel would refuse
+	if c.kind == convert.TimestampNTZ && c.instants != nil && !s.LikeSpark { // the usual zone, which the kernel would refuse
 		for i, span := range spans {
 			if span.Len() > 1 && b.Data[span.End-1] == 'Z' {
 				spans[i].End--
@@ -223,6 +248,9 @@ func (s *Shredder) convertSpans(c *column, spans []index.Span) {
 	}
 	c.converter.ConvertSpans(s.input(), spans, v, nil)
 	for i := range v.With(convert.Bad) {
+		if s.LikeSpark && c.instants != nil && (c.kind == convert.TimestampNTZ || bytes.ContainsRune(b.Bytes(spans[i]), '/')) {
+			continue
+		}
 		if low, high, ok := c.settle(bytes.TrimSpace(b.Bytes(spans[i])), c.cells[c.chosen[i]].Kind()); ok {
 			if v.Values[i], v.Status[i] = low, convert.Good; len(v.High) > 0 {
 				v.High[i] = high

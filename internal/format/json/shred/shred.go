@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"sort"
 
@@ -26,6 +27,8 @@ type Plan struct {
 	// Spell gives a format within one of the table's columns its pattern and its zone.
 	Spell     func(column string, f *convert.Format)
 	Allocator memory.Allocator
+	// LikeSpark asks for keys of exactly their fields' names, values of their types' own kinds, and a STRING's JSON as it is written.
+	LikeSpark bool
 }
 
 // A Shredder builds one batch at a time, and is the guide of the parser that feeds it. For some rows,
@@ -36,6 +39,8 @@ type Shredder struct {
 	Growth float64
 	// Converted counts the values that were converted.
 	Converted int64
+	// Unlike, for a plan that is LikeSpark, is a misfit of the last Convert that may not be a null in Spark.
+	Unlike *Misfit
 
 	root    *column
 	columns []*column // each before its children
@@ -101,6 +106,11 @@ func (s *Shredder) Convert() []Misfit {
 			s.misfits = append(s.misfits, Misfit{row, value, c})
 		}
 	}
+	s.Unlike = nil
+	if i := slices.IndexFunc(s.misfits, s.isUnlikeSpark); i >= 0 {
+		m := s.misfits[i]
+		s.Unlike = &m
+	}
 	// A map comes after its keys, since a bad key says more.
 	slices.SortStableFunc(s.misfits, func(a, b Misfit) int {
 		return cmp.Or(a.Row-b.Row, a.rank()-b.rank(), cmp.Compare(a.Value.Start, b.Value.Start))
@@ -114,6 +124,38 @@ func (m Misfit) rank() int {
 	}
 	return 0
 }
+
+func (s *Shredder) isUnlikeSpark(m Misfit) bool {
+	kind := m.Value.Kind()
+	if !s.LikeSpark || kind == tape.Broken {
+		return false
+	}
+	for c := m.in; c.parent != nil; c = c.parent {
+		if c.parent.items != nil { // Spark drops more than the one item
+			return true
+		}
+	}
+	if m.IsRepeated() {
+		return true
+	}
+	text := s.block.Source(m.Value)
+	switch {
+	case m.in.nests != tape.Null:
+		return false
+	case m.in.kind == convert.Decimal:
+		return kind.IsString() && bytes.ContainsRune(text, ',')
+	case m.in.kind == convert.Float || m.in.kind == convert.Double:
+		return kind == tape.Real || kind.IsString() && nonFinite.Match(text)
+	case m.in.Type.ID() == arrow.INT8:
+		return kind == tape.Integer // Spark takes up to 255
+	}
+	return m.in.kind.IsTime() && (kind == tape.Integer || kind.IsString() && startsAsTime.Match(text))
+}
+
+var (
+	nonFinite    = regexp.MustCompile(`^"[+-]?(NaN|INF|Infinity)"$`)
+	startsAsTime = regexp.MustCompile(`^"\s*([+-]?\d+\s*"|\d{4}-\d\d?\s*"|T?\d\d?:)`)
+)
 
 // IsRepeated reports whether the fault is a key that comes twice.
 func (m Misfit) IsRepeated() bool { return m.Value.Kind() == repeated || m.rank() == 1 }

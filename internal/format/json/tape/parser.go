@@ -12,6 +12,9 @@ type Parser struct {
 	Block
 	// KnownUTF8 says that the text has been found to be UTF-8 before.
 	KnownUTF8 bool
+	// SawComma says that some comma had nothing after it, and SawNeighbour that some row followed another
+	// on its line, or anywhere if rows aren't lines. Neither is ever cleared.
+	SawComma, SawNeighbour bool
 
 	guide Guide
 	// line, value and item are the rows of each place, and array is what holds item.
@@ -131,11 +134,13 @@ func (p *Parser) advance(origin *state, from int) (s *state, at int, flaw Flaw) 
 			}
 			next, at = n.within.node.values, p.skipSpace(s, at+1)
 		case s.phase == afterValue && n.within == nil:
+			p.SawNeighbour = p.SawNeighbour || at < p.limit && p.followsRow(at)
 			if next = n; c == '[' && !p.inLines {
 				s, next, at = &p.array.inArray, nil, at+1
 			}
 		case s.phase == afterValue && c == ',':
-			s, at = n.within, at+1
+			s, at = n.within, p.skipSpace(n.within, at+1)
+			p.SawComma = p.SawComma || p.text[at] == "}]"[s.phase]
 		case s.phase == afterValue:
 			if s = n.within; c != "}]"[s.phase] {
 				p.lastStart = at
@@ -182,6 +187,15 @@ func (p *Parser) advance(origin *state, from int) (s *state, at int, flaw Flaw) 
 	}
 	p.learn(origin, glue, next, e.Kind(), to)
 	return to, end, none
+}
+
+func (p *Parser) followsRow(at int) bool {
+	blanks := " \t\r\n"
+	if p.inLines {
+		blanks = " \t"
+	}
+	before := bytes.TrimRight(p.text[index.Pad:at], blanks)
+	return len(before) > 0 && (before[len(before)-1] == '}' || before[len(before)-1] == ']')
 }
 
 // readKey reads from a key's quote to the start of its value.
