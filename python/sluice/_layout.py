@@ -79,7 +79,8 @@ def _cut(cell: str, limit: int) -> str:
     if limit <= 0 or len(units) <= 2 * limit:
         return cell
     dots = "..." if limit > 3 else ""
-    return units[: 2 * (limit - len(dots))].decode("utf-16-le", "ignore") + dots
+    kept = units[: 2 * (limit - len(dots))].decode("utf-16-le", "surrogatepass")
+    return kept.encode(errors="replace").decode() + dots  # half of a pair is a question mark
 
 
 def _width(cell: str) -> int:

@@ -14,6 +14,7 @@ from sluice.pyspark._spelling import to_text
 from sluice.pyspark._types import BINARY, BITS, BOOLEAN, DATE, DOUBLE, FLOAT, NTZ, NULL, STRING, TIMESTAMP
 from sluice.pyspark._values import (
     EPOCH,
+    NARROWING,
     Value,
     each,
     field,
@@ -159,7 +160,8 @@ def _number(sql: str, source: t.DataType, target: t.DataType, plain: str) -> str
     ):
         # Rounding may carry into a new digit, which the engine's own cast doesn't check.
         sql = f"CAST({sql} AS DECIMAL(38,{target.scale}))"
-    return f"{plain}({sql} AS {held})"
+    narrows = types.cast_adds_nulls(source, target) or BITS.get(source, 0) > BITS.get(target, 64)
+    return f"{plain}({sql}{NARROWING * (narrows and plain == 'CAST')} AS {held})"
 
 
 def _decimal(number: str, target: t.DecimalType) -> str:
@@ -184,7 +186,8 @@ def _from_text(words: str, target: t.DataType, tolerant: bool) -> str:
         hexadecimal = f"regexp_matches({words}, '0[xX].*[pP]')"
         result = refusing(hexadecimal, "a hexadecimal fraction", f"TRY_CAST({found} AS {held})")
     elif isinstance(target, t.DecimalType):
-        result = _decimal(part(_NUMBER), target)
+        foreign = f"regexp_matches({words}, '[^\\P{{Nd}}0-9]')"
+        result = refusing(foreign, "a decimal in digits other than 0 to 9", _decimal(part(_NUMBER), target))
     elif target == BOOLEAN:
         word = f"lower({part('[A-Za-z01]+')})"
         result = fill(
@@ -249,7 +252,8 @@ def _nested(sql: str, source: t.DataType, target: t.DataType, tolerant: bool = F
         def both(m: str) -> str:
             keys = _nested(f"map_keys({m})", t.ArrayType(source.keyType), t.ArrayType(target.keyType))
             values = _nested(f"map_values({m})", t.ArrayType(source.valueType), t.ArrayType(target.valueType))
-            return f"map({keys}, {values})"
+            what = "a cast that makes two keys of a map equal"
+            return fill(refusing("list_unique(@0) < len(@0)", what, "map(@0, @1)"), keys, values)
 
         return let(both, sql)
     assert isinstance(source, t.StructType) and isinstance(target, t.StructType)

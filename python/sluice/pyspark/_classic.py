@@ -3,26 +3,35 @@
 from __future__ import annotations
 
 import decimal
+import random
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
+from types import SimpleNamespace
 from typing import Any
 
 import numpy
 import pandas
 import pyarrow as pa
+from pyspark._globals import _NoValue
 from pyspark.errors import PySparkAttributeError, PySparkValueError
 from pyspark.sql import types as t
 from pyspark.sql.connect import functions
 from pyspark.sql.connect.dataframe import DataFrame
+from pyspark.sql.connect.functions import builtin
 from pyspark.sql.connect.group import GroupedData
+from pyspark.sql.connect.plan import NAFill
 from pyspark.sql.conversion import LocalDataToArrowConversion
 
-from sluice.pyspark._errors import refusal
+from sluice.pyspark._analysis import analyze_eagerly
+from sluice.pyspark._errors import invalid, refusal
+from sluice.pyspark._plan.special import DRAWN, DRAWN_BITS, SEEDS
+from sluice.pyspark._sql.tokens import parse_name
 
 ROUNDING_HALF_UP: ContextVar[bool] = ContextVar("ROUNDING_HALF_UP", default=False)
 
 _AGGREGATES = {"average": "avg", "mean": "avg", "std": "stddev", "size": "count"}
 _WORD = 0xFFFFFFFF
+TABLES = (pandas.DataFrame, pa.Table, numpy.ndarray)
 
 
 def _java_hash(name: str) -> int:
@@ -58,8 +67,7 @@ def _in_map_order(keys: Iterable[str]) -> list[str]:
 
 def verified(data: Any, schema: Any) -> Any:
     """Checks rows against their declared types. Arrow alone would take 1.5 for the integer 1."""
-    tables = (DataFrame, pandas.DataFrame, pa.Table, numpy.ndarray)
-    if not isinstance(schema, t.DataType) or isinstance(data, tables):
+    if not isinstance(schema, t.DataType) or isinstance(data, (DataFrame, *TABLES)):
         return data
     verify = t._make_type_verifier(schema, name=None if isinstance(schema, t.StructType) else "field value")
     rows = list(data)
@@ -81,16 +89,30 @@ def _half_up(kind: t.DecimalType) -> Callable[[Any], Any]:
     return rounded
 
 
+def _drawn_seed(low: int, high: int) -> int:
+    return random.randint(low, high) >> DRAWN_BITS << DRAWN_BITS | DRAWN
+
+
+def _is_empty(subset: Any) -> bool:
+    """Spark Connect would take an empty list for all the columns."""
+    return isinstance(subset, list | tuple) and not subset
+
+
 def adapt_client(session_class: type) -> None:
     """Sessions of other classes keep the client's own behaviour."""
     attribute, join, agg = DataFrame.__getattr__, DataFrame.join, GroupedData.agg
     frame_agg, dropna = DataFrame.agg, DataFrame.dropna
+    fillna, replace, to = DataFrame.fillna, DataFrame.replace, DataFrame.to
+    sample, split = DataFrame.sample, DataFrame.randomSplit
+    numeric_agg, pivot = GroupedData._numeric_agg, GroupedData.pivot
     converter = LocalDataToArrowConversion._create_converter
 
     def is_ours(frame: DataFrame) -> bool:
         return isinstance(vars(frame).get("_session"), session_class)
 
     def exact_attribute(frame: DataFrame, name: str) -> Any:
+        if is_ours(frame) and name == "rdd":
+            raise refusal("RDDs")
         column = attribute(frame, name)
         if is_ours(frame) and name not in frame.columns:
             raise PySparkAttributeError(
@@ -104,10 +126,64 @@ def adapt_client(session_class: type) -> None:
         return join(frame, other, on, how)
 
     def checked_dropna(frame: DataFrame, how: str = "any", thresh: Any = None, subset: Any = None) -> Any:
-        if is_ours(frame) and isinstance(subset, list | tuple) and not subset and how in ("any", "all"):
+        if is_ours(frame) and _is_empty(subset) and how in ("any", "all"):
             needed = int(how == "all") if thresh is None else thresh  # of no columns, and not of them all
             return frame.where(functions.lit(needed <= 0))
         return dropna(frame, how, thresh, subset)
+
+    def unseeded_sample(
+        frame: DataFrame, withReplacement: Any = None, fraction: Any = None, seed: Any = None
+    ) -> Any:
+        if is_ours(frame) and (
+            seed is not None or (isinstance(withReplacement, float) and fraction is not None)
+        ):
+            raise refusal(SEEDS)
+        return sample(frame, withReplacement, fraction, seed)
+
+    def unseeded_split(frame: DataFrame, weights: Any, seed: Any = None) -> Any:
+        if is_ours(frame) and seed is not None:
+            raise refusal(SEEDS)
+        return split(frame, weights, seed)
+
+    def typed_fillna(frame: DataFrame, value: Any, subset: Any = None) -> Any:
+        if is_ours(frame) and isinstance(value, dict) and len(value) == 1:
+            # A dict's value is cast to its column's type. With one key it would look like a plain value.
+            [(name, filler)] = value.items()
+            fillna(frame, value)
+            return DataFrame(NAFill(frame._plan, [name] * 2, [filler] * 2), frame._session)
+        filled = fillna(frame, value, subset)
+        return frame if is_ours(frame) and _is_empty(subset) and not isinstance(value, dict) else filled
+
+    def checked_replace(frame: DataFrame, to_replace: Any, value: Any = _NoValue, subset: Any = None) -> Any:
+        replaced = replace(frame, to_replace, value, subset)
+        return frame if is_ours(frame) and _is_empty(subset) else replaced
+
+    def resolved_to(frame: DataFrame, schema: t.StructType) -> Any:
+        made: Any = to(frame, schema)
+        return DataFrame(made._plan, frame._session) if is_ours(frame) else made
+
+    def named_agg(groups: GroupedData, function: str, cols: Any) -> Any:
+        """Finds names in any letter case."""
+        if not (is_ours(groups._df) and cols):
+            return numeric_agg(groups, function, cols)
+        fields = groups._df.select(*cols).schema
+        if not all(isinstance(f.dataType, t.NumericType) for f in fields):
+            raise invalid("INVALID_COLUMN", f"{function} takes only numeric columns, not {cols}.")
+        columns = [
+            functions.col(name) if len(parse_name(name)) == 1 else functions.col(name).alias(f.name)
+            for name, f in zip(cols, fields, strict=True)
+        ]
+        return agg(groups, *(functions.call_function(function, column) for column in columns))
+
+    def any_pivot(groups: GroupedData, pivot_col: str, values: Any = None) -> Any:
+        """Takes None and dates among the values."""
+        if not (is_ours(groups._df) and isinstance(values, list | tuple)):
+            return pivot(groups, pivot_col, values)
+        if not values:
+            raise refusal("a pivot on an empty list")
+        made = pivot(groups, pivot_col)
+        made._pivot_values = [functions.lit(value) for value in values]
+        return made
 
     def ordered_agg(groups: GroupedData, *exprs: Any) -> Any:
         if is_ours(groups._df) and len(exprs) == 1 and isinstance(wanted := exprs[0], dict) and wanted:
@@ -132,8 +208,17 @@ def adapt_client(session_class: type) -> None:
         (DataFrame, "join", checked_join),
         (DataFrame, "dropna", checked_dropna),
         (DataFrame, "agg", whole_agg),
+        (DataFrame, "fillna", typed_fillna),
+        (DataFrame, "replace", checked_replace),
+        (DataFrame, "to", resolved_to),
+        (DataFrame, "sample", unseeded_sample),
+        (DataFrame, "randomSplit", unseeded_split),
         (GroupedData, "agg", ordered_agg),
+        (GroupedData, "_numeric_agg", named_agg),
+        (GroupedData, "pivot", any_pivot),
     ):
         method.__doc__ = getattr(owner, name).__doc__
         setattr(owner, name, method)
+    analyze_eagerly(is_ours)
+    vars(builtin)["py_random"] = SimpleNamespace(randint=_drawn_seed)
     LocalDataToArrowConversion._create_converter = staticmethod(rounding_converter)  # type: ignore

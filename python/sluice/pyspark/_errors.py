@@ -40,6 +40,14 @@ _ENGINE_FAULTS = {
 }
 
 
+_BEYOND_THE_ENGINE = (
+    r"which Spark reads in another way|has no option|holds a line break|"
+    r": option \w+ must be|holds no data to find the columns|"
+    r"(?i:not (yet |currently )?(supported|implemented))|^No function matches|"
+    r"^Referenced column|^Max expression depth"
+)
+
+
 def refusal(what: str) -> PySparkException:
     return failure(REFUSED, f"sluice.pyspark doesn't support {what}")
 
@@ -70,4 +78,6 @@ def from_engine(error: Error) -> PySparkException:
     for words, condition in _ENGINE_FAULTS.items():
         if re.search(words, text):
             return failure(condition, text)
+    if re.search(_BEYOND_THE_ENGINE, text):
+        return refusal(f"this: {text}")
     return errors.SparkException(text)

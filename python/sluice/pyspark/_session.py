@@ -13,13 +13,13 @@ from pyspark.sql.connect import session as connect
 from pyspark.sql.connect.client import ChannelBuilder
 from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.plan import CachedRelation
-from pyspark.sql.connect.readwriter import DataFrameReader
 from pyspark.sql.connect.streaming.readwriter import DataStreamWriter
 from pyspark.util import is_remote_only
 
-from sluice.pyspark._classic import ROUNDING_HALF_UP, adapt_client, verified
+from sluice.pyspark._classic import ROUNDING_HALF_UP, TABLES, adapt_client, verified
 from sluice.pyspark._errors import refusal
 from sluice.pyspark._plan.frame import Frame
+from sluice.pyspark._server.planner import GIVEN_A_TABLE
 from sluice.pyspark._server.service import Service
 
 
@@ -58,14 +58,6 @@ class _Channel(ChannelBuilder):
     unary_stream = stream_unary = unary_unary
 
 
-class _Reader(DataFrameReader):
-    def _df(self, plan: Any) -> Any:
-        """Finds the source or the view now, as Spark does outside Spark Connect."""
-        frame = super()._df(plan)
-        _ = frame.schema
-        return frame
-
-
 class SparkSession(connect.SparkSession):
     """A Spark session whose queries run on a private sluice engine. Get one from `SparkSession.builder`."""
 
@@ -100,10 +92,6 @@ class SparkSession(connect.SparkSession):
         super().__init__(channel)
         self._client.disable_reattachable_execute()
 
-    @property
-    def read(self) -> DataFrameReader:
-        return _Reader(self)
-
     @functools.wraps(connect.SparkSession.createDataFrame)
     def createDataFrame(
         self, data: Any, schema: Any = None, samplingRatio: Any = None, verifySchema: Any = None
@@ -112,11 +100,16 @@ class SparkSession(connect.SparkSession):
             schema = self._parse_ddl(schema)
         if verifySchema in (None, True):
             data, verifySchema = verified(data, schema), None
-        before = ROUNDING_HALF_UP.set(True)
+        before, kind = ROUNDING_HALF_UP.set(True), GIVEN_A_TABLE.set(isinstance(data, TABLES))
         try:
             return super().createDataFrame(data, schema, samplingRatio, verifySchema)
+        except OverflowError as error:
+            raise refusal(
+                f"a number that doesn't fit its type, which Spark would make null: {error}"
+            ) from None
         finally:
             ROUNDING_HALF_UP.reset(before)
+            GIVEN_A_TABLE.reset(kind)
 
     def __getattr__(self, name: str) -> Any:
         if name == "sparkContext":

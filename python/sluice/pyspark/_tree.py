@@ -49,6 +49,7 @@ class Cast:
     tolerant: bool = False
     unwritten: bool = False  # whether Spark leaves it out of the expression's name
     in_sql: bool = False  # where a cast of a cast doesn't keep its column's name
+    is_literal: bool = False  # such as DATE '2024-1-5', which is named after its value
 
 
 @dataclass

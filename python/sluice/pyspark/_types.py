@@ -113,6 +113,15 @@ def holds(kind: t.DataType, wanted: type | tuple[type, ...]) -> bool:
 
 
 def unsized(kind: t.DataType) -> t.DataType:
+    match kind:
+        case t.ArrayType():
+            return t.ArrayType(unsized(kind.elementType), kind.containsNull)
+        case t.MapType():
+            return t.MapType(unsized(kind.keyType), unsized(kind.valueType), kind.valueContainsNull)
+        case t.StructType():
+            return t.StructType(
+                [t.StructField(f.name, unsized(f.dataType), f.nullable, f.metadata) for f in kind]
+            )
     return STRING if isinstance(kind, t.CharType | t.VarcharType) else kind
 
 
@@ -220,6 +229,20 @@ def cast_adds_nulls(source: t.DataType, target: t.DataType) -> bool:
     if source in (FLOAT, DOUBLE) and target == TIMESTAMP:
         return True
     return isinstance(source, t.FractionalType) and target in BITS
+
+
+def drops_nulls(source: t.DataType, target: t.DataType) -> bool:
+    """Whether the target forbids a null in some part where the source allows one."""
+    parts: list[tuple[t.DataType, bool, t.DataType, bool]] = []
+    if isinstance(source, t.ArrayType) and isinstance(target, t.ArrayType):
+        parts = [(source.elementType, source.containsNull, target.elementType, target.containsNull)]
+    elif isinstance(source, t.MapType) and isinstance(target, t.MapType):
+        parts = [(source.valueType, source.valueContainsNull, target.valueType, target.valueContainsNull)]
+    elif isinstance(source, t.StructType) and isinstance(target, t.StructType):
+        parts = [
+            (f.dataType, f.nullable, g.dataType, g.nullable) for f, g in zip(source, target, strict=False)
+        ]
+    return any((had and not has) or drops_nulls(a, b) for a, had, b, has in parts)
 
 
 def storable(source: t.DataType, target: t.DataType) -> bool:

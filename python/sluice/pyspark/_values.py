@@ -7,7 +7,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -24,6 +24,7 @@ MICROS = {"DAY": 86_400_000_000, "HOUR": 3_600_000_000, "MINUTE": 60_000_000, "S
 
 _REPEATABLE = 100  # the longest SQL that is written out again where it is needed twice
 _VARIES = object()
+NARROWING = "/*narrowing*/"  # marks a cast whose range the engine itself checks
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,11 @@ def let(body: Callable[..., str], *parts: Value | str, inline: int = _REPEATABLE
     """Lets body use each part many times, without the SQL's size multiplying at each level."""
     texts = [str(part) for part in parts]
     # A variable is named after its text, so that equal expressions have equal SQL.
-    names = {sql: "v" + digest(sql) for sql in texts if len(sql) > inline and not re.fullmatch(r"\w+", sql)}
+    names = {
+        sql: "v" + digest(sql)
+        for sql in texts
+        if (len(sql) > inline or "(SELECT" in sql) and not re.fullmatch(r"\w+", sql)
+    }
     sql = body(*(names.get(sql, sql) for sql in texts))
     return f"invoke(lambda {', '.join(names.values())}: {sql}, {', '.join(names)})" if names else sql
 
@@ -153,7 +158,30 @@ def raising(when: str, condition: str, message: str, otherwise: str, showing: st
 
 
 def may_raise(sql: str) -> bool:
-    return "'<<" in sql or "sluice_spark(" in sql
+    return "'<<" in sql or "sluice_spark(" in sql or NARROWING in sql
+
+
+def may_fail(sql: str) -> bool:
+    """Counts arithmetic too. That seldom overflows, so it is guarded only where a guard costs little."""
+    return may_raise(sql) or bool(re.search(r" [-+*] |-\(|\b(abs|map|map_from_entries)\(", sql))
+
+
+def unpredicted(body: Callable[[str], str], value: Value) -> str:
+    """For a test of null. The engine would skip an expression that gives NULL unless it raises."""
+    return let(body, value, inline=0) if "'<<" in value.sql else body(value.sql)
+
+
+def opaque(sql: str) -> str:
+    """Keeps the engine from simplifying around a value, or skipping rows by a join's own filter on it."""
+    return f"invoke(lambda value: value, {sql})"
+
+
+def unrewritten(value: Value) -> Value:
+    """The engine would turn a + 1 > 0 into a > -1, or take the 1 out of a sum, and so miss an overflow."""
+    is_arithmetic = (
+        value.type in types.BITS and re.search(r" [-+*] ", value.sql) and reads_a_column(value.sql)
+    )
+    return replace(value, sql=opaque(value.sql)) if is_arithmetic else value
 
 
 def reads_a_column(sql: str) -> bool:

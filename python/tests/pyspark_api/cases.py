@@ -4,6 +4,7 @@ import datetime
 import decimal
 import gzip
 import json
+import math
 import random
 from pathlib import Path
 
@@ -216,9 +217,21 @@ def plain(value):
         return [plain(item) for item in value]
     if isinstance(value, bytes | bytearray):
         return value.hex()
+    if isinstance(value, decimal.Decimal) and value and "E" in str(value):
+        value = value.normalize(decimal.Context(38))  # classic PySpark adds a zero before an exponent
     if isinstance(value, datetime.date | datetime.timedelta | decimal.Decimal):
         return str(value)
     return value
+
+
+def same(got, want):
+    if isinstance(got, float) and isinstance(want, float):  # maths libraries differ in the last digits
+        return math.isclose(got, want, rel_tol=1e-14) or (math.isnan(got) and math.isnan(want))
+    if isinstance(got, dict) and isinstance(want, dict):  # Spark's collect() loses a map's order
+        return same(sorted(got["map"], key=repr), sorted(want["map"], key=repr))
+    if isinstance(got, list) and isinstance(want, list):
+        return len(got) == len(want) and all(map(same, got, want))
+    return type(got) is type(want) and got == want
 
 
 def signature(frame):

@@ -1,6 +1,7 @@
 """The cases in hard_cases/, where Spark's dialect and DuckDB's part ways. Any session can run them.
 
 A line is a query, or an expression to select, or after `>` some Python whose last expression is the result.
+It can use the views and frames emp, dept, nest, logs and raw, and what `prepare` and `_evaluate` name.
 """
 
 import ast
@@ -14,7 +15,8 @@ import tempfile
 from pathlib import Path
 
 import pandas
-from cases import RAISES, plain, signature
+from cases import RAISES, plain, same, signature
+from pyspark.errors import PySparkException
 from pyspark.sql import Row, Window, functions, types
 
 RECORDED = Path(__file__).with_name("hard_cases.json.gz")
@@ -32,16 +34,28 @@ _VIEWS = {
         (2, TIMESTAMP '2024-03-10 10:07:00', 'post /Cart  404'), (3, TIMESTAMP '2024-12-31 23:30:00', ''),
         (4, NULL, NULL) t(id, ts, line)""",
 }
+# Spark's optimizer works out a query of VALUES itself, and this one as it would any source's rows.
+_RAW = (
+    [
+        (1, "12", 4, 2.5),
+        (2, "x", None, None),
+        (3, " 7 ", 0, float("nan")),
+        (4, None, -3, -0.5),
+        (5, "300", 300, 1e10),
+    ],
+    "id INT, s STRING, n INT, d DOUBLE",
+)
 
 
-def cases():
-    files = sorted(Path(__file__).with_name("hard_cases").glob("*.txt"))
-    return [line for file in files for line in file.read_text().splitlines() if line and line[0] != "#"]
+def cases(files=None):
+    files = files or sorted(Path(__file__).with_name("hard_cases").glob("*.txt"))
+    return [line for file in files for line in file.read_text().split("\n") if line and line[0] != "#"]
 
 
 def prepare(spark):
     """Returns the names that a case can use."""
     frames = {name: spark.sql(f"SELECT * FROM VALUES {rows}") for name, rows in _VIEWS.items()}
+    frames["raw"] = spark.createDataFrame(*_RAW)
     for name, frame in frames.items():
         frame.createOrReplaceTempView(name)
     modules = {"F": functions, "T": types, "W": Window, "pd": pandas, "dt": datetime}
@@ -72,14 +86,18 @@ def _result(case, names, folder):
         result = _evaluate(case[1:].strip(), names, folder)
     else:
         result = names["spark"].sql(case if re.match("SELECT|WITH|VALUES|FROM", case) else f"SELECT {case}")
-    if isinstance(result, pandas.DataFrame):
-        return [result.to_csv(), list(map(str, result.dtypes))]
-    if not hasattr(result, "collect"):
-        return plain(result)
-    rows = plain(result.collect())
     is_sorted = (
         re.search(r"ORDER BY[^()]*$|(?<!W)(?<!\)\))\.(orderBy|sort)\(", case) and "over" not in case.lower()
     )
+    if isinstance(result, pandas.DataFrame):  # pandas 3 has other types for text and for times
+        lines = result.to_csv(index=False).split("\n")
+        return [
+            lines if is_sorted else sorted(lines),
+            [d.kind if d.kind in "OM" else str(d) for d in result.dtypes],
+        ]
+    if not hasattr(result, "collect"):
+        return plain(result)
+    rows = plain(result.collect())
     return [signature(result), rows if is_sorted else sorted(rows, key=json.dumps)]
 
 
@@ -91,6 +109,18 @@ def outcome(case, names):
     finally:
         if "timeZone" in case:
             names["spark"].conf.set("spark.sql.session.timeZone", "UTC")
+
+
+def verdict(case, names, want):
+    """Returns "answered", "refused" or "different" for a session of sluice's, and what that gave."""
+    try:
+        got = outcome(case, names)
+    except Exception as error:
+        if want == RAISES:
+            return "answered", error
+        is_refusal = isinstance(error, PySparkException) and "sluice.pyspark doesn't support" in str(error)
+        return "refused" if is_refusal else "different", error
+    return "answered" if same(got, want) else "different", got
 
 
 def answer(case, names):

@@ -142,11 +142,15 @@ def record_chains(spark, count):
             print(chains.digest(chains.outcome(seed, *frames)), file=file)
 
 
-if __name__ == "__main__":
+def real_spark():
     os.environ.update(TZ="UTC", SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     time.tzset()
+    return SparkSession.builder.master("local[1]").config(map=FRUGAL).getOrCreate()
+
+
+if __name__ == "__main__":
+    session = real_spark()
     record_scripts()
-    session = SparkSession.builder.master("local[1]").config(map=FRUGAL).getOrCreate()
     record_hard_cases(session)
     record_functions(session)
     record_chains(session, int(sys.argv[1]) if sys.argv[1:] else 0)

@@ -1,11 +1,11 @@
 """Each function, operator and cast, and chains of calls, against what real Spark answered. See record.py."""
 
-import math
 import os
 
 import cases
 import chains
 import pytest
+from cases import same
 from pyspark.errors import PySparkException, UnsupportedOperationException
 
 ANSWERS = cases.load(cases.RECORDED)
@@ -17,16 +17,6 @@ REFUSED = "refused"
 def edge(spark):
     cases.prepare(spark).cache().createOrReplaceTempView("edge")
     return spark
-
-
-def same(got, want):
-    if isinstance(got, float) and isinstance(want, float):  # maths libraries differ in the last digits
-        return math.isclose(got, want, rel_tol=1e-14) or (math.isnan(got) and math.isnan(want))
-    if isinstance(got, dict) and isinstance(want, dict):  # Spark's collect() loses a map's order
-        return same(sorted(got["map"], key=repr), sorted(want["map"], key=repr))
-    if isinstance(got, list) and isinstance(want, list):
-        return len(got) == len(want) and all(map(same, got, want))
-    return type(got) is type(want) and got == want
 
 
 def ask(spark, expression, ids):

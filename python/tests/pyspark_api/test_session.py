@@ -128,8 +128,9 @@ def test_files_have_sparks_defaults(spark, tmp_path):
 def test_json_that_spark_would_not_convert(spark, tmp_path):
     (file := tmp_path / "x.json").write_text('{"a": "1", "b": 2, "c": null}\n')
     assert rows(spark.read.schema("b DOUBLE, c INT").json(str(file))) == [(2.0, None)]
-    with pytest.raises(errors.UnsupportedOperationException, match="another type in a"):
-        spark.read.schema("a INT").json(str(file))
+    assert rows(spark.read.schema("a INT, B INT").json(str(file))) == [(None, None)]
+    with pytest.raises(errors.UnsupportedOperationException, match="Spark reads in another way"):
+        spark.read.schema("b TIMESTAMP").json(str(file)).collect()
 
 
 def test_tables_and_views(spark):

@@ -15,7 +15,18 @@ from sluice.pyspark._functions.arithmetic import decimal_quotient, half_up, last
 from sluice.pyspark._functions.hashes import SEED, mixed
 from sluice.pyspark._functions.table import Group, function, unsuited
 from sluice.pyspark._types import BITS, BOOLEAN, DOUBLE, INTERVALS, LONG, STRING
-from sluice.pyspark._values import Value, as_group, each, fill, let, raising, refusing, sort_key, unless_null
+from sluice.pyspark._values import (
+    Value,
+    as_group,
+    each,
+    fill,
+    let,
+    raising,
+    refusing,
+    sort_key,
+    unless_null,
+    unrewritten,
+)
 
 aggregate = partial(function, role="aggregate")
 
@@ -52,7 +63,7 @@ def _total(group: Group, a: Value, convert: str = "CAST") -> Value:
         digits = group.call("sum", f"CAST({unscaled(a, 0)} AS BIGNUM)")  # which can't overflow
         total = f"TRY_CAST(CAST({digits} AS VARCHAR) AS DECIMAL(38,0)) * {last_place(kind)}"
     else:
-        total = group.call("sum", cast(a, DOUBLE) if kind == DOUBLE else a)
+        total = group.call("sum", cast(a, DOUBLE) if kind == DOUBLE else unrewritten(a))
     return Value(f"{convert}({total} AS {types.engine_type(kind)})", kind)
 
 
@@ -153,14 +164,22 @@ def _plain(names: str, takes: str, gives: t.DataType | None, engine: str, tests:
         return Value(group.call(engine, *args), args[0].type if gives is None else gives)
 
 
+def _variance(names: str, engine: str) -> None:
+    @aggregate(names, "double", "n | m")
+    def build(group: Group, a: Value) -> Value:
+        return Value(
+            fill("CASE WHEN @0 < 0 THEN 'nan' ELSE @0 END", group.call(engine, a)), DOUBLE
+        )  # it overflowed
+
+
 _plain("bool_and every", "boolean", BOOLEAN, "bool_and")
 _plain("bool_or some any", "boolean", BOOLEAN, "bool_or")
 for _name in ("bit_and", "bit_or", "bit_xor"):
     _plain(_name, "integral", None, _name, "i | n")
 _plain("stddev std stddev_samp", "double", DOUBLE, "stddev_samp", "n | m")
-_plain("variance var_samp", "double", DOUBLE, "var_samp", "n | m")
-for _name in ("stddev_pop", "var_pop"):
-    _plain(_name, "double", DOUBLE, _name, "n | m")
+_plain("stddev_pop", "double", DOUBLE, "stddev_pop", "n | m")
+_variance("variance var_samp", "var_samp")
+_variance("var_pop", "var_pop")
 for _name in ("covar_pop", "covar_samp"):
     _plain(_name, "double, double", DOUBLE, _name, "n, n2")
 _plain("product", "double", DOUBLE, "product", "-")
@@ -310,8 +329,10 @@ def _percentile_approx(group: Group, a: Value, shares: Value, accuracy: Value) -
     return _quantiles(group, through_double, shares, pick, a.type)
 
 
-@aggregate("mode", "any", "=mode(least(abs(n), 1) * 0 + 1) | =mode(id = 0)")
-def _mode(group: Group, a: Value) -> Value:
+@aggregate("mode", "any, boolean=false", "=mode(least(abs(n), 1) * 0 + 1) | =mode(id = 0)", label="mode({0})")
+def _mode(group: Group, a: Value, deterministic: Value) -> Value:
+    if deterministic.literal("deterministic"):
+        raise refusal("a deterministic mode")
     if isinstance(a.type, types.NESTED):
         raise unsuited("mode", a)
     return Value(group.call("mode", a), a.type)

@@ -275,6 +275,8 @@ def _quotient(a: Value, b: Value) -> Value:
     label=_INFIX,
 )
 def divide(a: Value, b: Value) -> Value:
+    if a.type == NULL and isinstance(b.type, t.DecimalType):
+        a = cast(a, DOUBLE)
     if not isinstance(a.type, INTERVALS):
         a, b = numbers("/", a, b)
     nullable = a.nullable or b.nullable or not isinstance(a.type, INTERVALS)
@@ -309,6 +311,8 @@ def _pmod(a: Value, b: Value) -> Value:
 
 @function("div", "any, any", "i, n | l, l2 | m, m2", label=_INFIX, nullable=True)
 def _div(a: Value, b: Value) -> Value:
+    if {a.type, b.type} & {STRING, NULL} and {a.type, b.type} & BITS.keys():
+        a, b = unify(a, b)
     if not all(v.type in BITS or isinstance(v.type, t.DecimalType) for v in (a, b)):
         raise unsuited("div", a, b)
 
@@ -320,6 +324,11 @@ def _div(a: Value, b: Value) -> Value:
     return _dividing(whole, a, b, "DIVIDE_BY_ZERO")
 
 
+def _tried(operator: Callable[[Value, Value], Value], a: Value, b: Value) -> str:
+    """The operands are worked out beforehand, so that their own errors are raised."""
+    return let(lambda x, y: f"TRY({operator(replace(a, sql=x), replace(b, sql=y))})", a, b, inline=0)
+
+
 def _tolerant(name: str, operator: Callable[[Value, Value], Value], tests: str) -> None:
     @function(name, "any, any", tests, nullable=True)
     def build(a: Value, b: Value) -> Value:
@@ -329,10 +338,7 @@ def _tolerant(name: str, operator: Callable[[Value, Value], Value], tests: str) 
         if plain.type in MOMENTS:
             return plain
 
-        def tried(x: str, y: str) -> str:
-            return f"TRY({operator(replace(a, sql=x), replace(b, sql=y))})"
-
-        return Value(let(tried, a, b, inline=0), plain.type)
+        return Value(_tried(operator, a, b), plain.type)
 
 
 _tolerant("try_add", add, "i, i2 | l, l2 | d, d2 | m, m2 | dt, n")
@@ -347,7 +353,11 @@ def _unless_zero(name: str, operator: Callable[[Value, Value], Value]) -> None:
             raise unsuited(name, a, b)
         if not isinstance(a.type, INTERVALS):
             a, b = numbers(name, a, b)
-        return operator(a, Value(fill("CASE WHEN @0 <> 0 THEN @0 END", b), b.type))
+        b = Value(fill("CASE WHEN @0 <> 0 THEN @0 END", b), b.type)
+        plain = operator(a, b)
+        if plain.type == DOUBLE or operator is remainder:
+            return plain
+        return Value(_tried(operator, a, b), plain.type)
 
 
 _unless_zero("try_divide", divide)
@@ -366,9 +376,11 @@ def wrapped(sql: str, kind: t.DataType) -> str:
 
 
 def _bitwise(symbol: str, template: str) -> None:
-    @function(symbol, "integral, integral", "i, i2 | l, y", label=_INFIX)
+    @function(symbol, "any, any", "i, i2 | l, y", label=_INFIX)
     def build(a: Value, b: Value) -> Value:
-        a, b = unify(a, b)
+        a, b = (cast(a, INT), cast(b, INT)) if a.type == b.type == NULL else unify(a, b)
+        if a.type not in BITS:
+            raise unsuited(symbol, a, b)
         return result(template, a.type, a, b)
 
 

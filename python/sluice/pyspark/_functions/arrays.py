@@ -125,8 +125,10 @@ _adding("array_append", "@0 || [@1]")
 _adding("array_prepend", "[@1] || @0")
 
 
-@function("array_insert", "array, int, any", "ai, n, n2 | astr, 5, s | ai, -6, 1")
+@function("array_insert", "array, count, any", "ai, n, n2 | astr, 5, s | ai, -6, 1")
 def _array_insert(a: Value, place: Value, item: Value) -> Value:
+    if place.constant is None:
+        raise unsuited("array_insert", place)
     a, item = _with_item(a, item)
     inserted = (
         "CASE WHEN @1 > 0 THEN list_resize(@0, @1 - 1) || [@2] || @0[@1:] "
@@ -202,8 +204,10 @@ def _slice(a: Value, start: Value, count: Value) -> Value:
     )
 
 
-@function("array_join", "array, string, string?", "astr, ',' | astr, s2, '?' | ai, '-'")
+@function("array_join", "array, text, text?", "astr, ',' | astr, s2, '?' | ai, '-'")
 def _array_join(a: Value, separator: Value, null: Value | None = None) -> Value:
+    if isinstance(array_type(a).elementType, types.NESTED):
+        raise unsuited("array_join", a)
     items = cast(a, t.ArrayType(STRING)).sql
     if null is not None:
         items = unless_null(null, each("list_transform", items, lambda e: f"coalesce({e}, {null})"))
@@ -283,7 +287,7 @@ def _flatten(a: Value) -> Value:
     return Value(sql, inner, a.nullable or array_type(a).containsNull)
 
 
-@function("array_repeat", "any, int", "s, n | ai, 2")
+@function("array_repeat", "any, count", "s, n | ai, 2")
 def _array_repeat(item: Value, count: Value) -> Value:
     sql = let(lambda x: each("list_transform", f"range({count})", lambda _: x), item)
     return Value(sql, t.ArrayType(item.type, item.nullable), count.nullable)
@@ -353,6 +357,8 @@ def _sequence(start: Value, stop: Value, step: Value | None = None) -> Value:
         return Value(
             each("list_transform", days, lambda i: f"{start} + {i}"), t.ArrayType(DATE, False), nullable
         )
+    if any(v and v.type == STRING for v in (start, stop, step)):
+        raise unsuited("sequence", start, stop)
     args = unify(
         start, stop, step or replace(start, sql=f"CASE WHEN {start} <= {stop} THEN 1 ELSE -1 END"), text=False
     )

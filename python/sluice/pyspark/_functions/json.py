@@ -96,11 +96,16 @@ def _get_json_object(words: Value, path: Value) -> Value:
 
 
 def _member(node: str, name: str) -> str:
-    return f"json_extract({node}, {quoted('/' + name.replace('~', '~0').replace('/', '~1'))})"
+    found = f"json_extract({node}, {quoted('/' + name.replace('~', '~0').replace('/', '~1'))})"
+    twice = f"len(list_filter(json_keys({node}), lambda key: key = {quoted(name)})) > 1"
+    return refusing(twice, "JSON that has a key twice", found)
 
 
-@function("json_tuple", "string, string, string*", "js, 'a', 'b'", role="generator")
+@function("json_tuple", "any, text, text*", "js, 'a', 'b'", role="generator")
 def _json_tuple(words: Value, *names: Value) -> Value:
+    if words.type != STRING:
+        raise unsuited("json_tuple", words)
+
     def row(node: str) -> str:
         return pack(
             [
@@ -186,7 +191,7 @@ def _fields(node: str, kind: t.StructType) -> str:
 
 @function(
     "from_json",
-    "string, string",
+    "text, text",
     "js, 'a INT, b STRUCT<c: STRING>, d ARRAY<DOUBLE>' | js, 'a STRING, b STRING, d STRING' "
     "| js, 'a DOUBLE' | '[1, "
     "null]', 'ARRAY<INT>' | '{\"a\": 1}', 'MAP<STRING, INT>'",

@@ -6,10 +6,11 @@ from pyspark.sql import types as t
 
 from sluice.pyspark import _types as types
 from sluice.pyspark._casts import cast
+from sluice.pyspark._errors import invalid
 from sluice.pyspark._functions.arrays import HAS_NULL, array_type, arrays_zip
 from sluice.pyspark._functions.table import Closure, function, unsuited
 from sluice.pyspark._types import BOOLEAN, INT, NULL
-from sluice.pyspark._values import Value, field, fill, unless_null
+from sluice.pyspark._values import Value, field, fill, may_fail, unless_null
 
 _IDENTITY = "lambdafunction(namedlambdavariable(), namedlambdavariable())"
 
@@ -49,6 +50,16 @@ def _quantifier(name: str, decisive: str, other: str) -> None:
     @function(name, "array, lambda", "ai, e -> e > 1")
     def build(a: Value, body: Closure) -> Value:
         start, value = _over_items(a, body)
+        nullable = a.nullable or value.nullable
+        if body.arity > 1:
+            raise invalid("INVALID_LAMBDA_FUNCTION_CALL", f"The lambda of {name} must have one parameter.")
+        if may_fail(value.sql):  # Spark stops at the item that decides
+            so_far, word = body.variable(1, BOOLEAN, True), "OR" if decisive == "true" else "AND"
+            step = (
+                f"CASE WHEN {so_far} = {decisive} THEN {decisive} ELSE {so_far} {word} {predicate(value)} END"
+            )
+            item = start.removeprefix("lambda ")
+            return Value(f"list_reduce({a}, lambda {so_far}, {item} {step}, {other})", BOOLEAN, nullable)
         sql = (
             f"CASE WHEN list_contains(@0, {decisive}) THEN {decisive} WHEN "
             f"len(@0) = 0 OR NOT {HAS_NULL} THEN {other} END"
@@ -56,7 +67,7 @@ def _quantifier(name: str, decisive: str, other: str) -> None:
         return Value(
             fill(sql, f"list_transform({a}, {start} {predicate(value)})"),
             BOOLEAN,
-            a.nullable or value.nullable,
+            nullable,
         )
 
 

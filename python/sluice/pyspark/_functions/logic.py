@@ -1,6 +1,7 @@
 """Comparisons, conditions and nulls."""
 
 import math
+from functools import partial, reduce
 
 from pyspark.sql import types as t
 
@@ -9,7 +10,20 @@ from sluice.pyspark._casts import cast, unify
 from sluice.pyspark._errors import mismatch
 from sluice.pyspark._functions.table import call, define, function, result, unsuited
 from sluice.pyspark._types import BITS, BOOLEAN, DOUBLE, FLOAT, LONG, NULL, STRING
-from sluice.pyspark._values import ZONE, Value, fill, literal, may_raise, raising, sort_key
+from sluice.pyspark._values import (
+    ZONE,
+    Value,
+    let,
+    literal,
+    may_fail,
+    may_raise,
+    raising,
+    reads_a_column,
+    sort_key,
+    unless_null,
+    unpredicted,
+    unrewritten,
+)
 
 _PAIRS = (
     "i, l | d, d2 | f, d | i, 1.0D | i, 1.5D | m, m2 | m, i | s, s2 | num, i "
@@ -19,6 +33,8 @@ _PAIRS = (
 
 def comparable(*values: Value) -> list[Value]:
     """Gives values one type. An integer isn't cast if that can be helped, so its filter is pushed down."""
+    if not any(reads_a_column(value.sql) for value in values[1:]) or not reads_a_column(values[0].sql):
+        values = tuple(map(unrewritten, values))
     if all(value.type in BITS for value in values):
         return list(values)
     first = values[0].type
@@ -28,7 +44,7 @@ def comparable(*values: Value) -> list[Value]:
     whole = all(v.type in BITS or (_is_small_double(v) and v.constant % 1 == 0) for v in values)
     if len(columns) == 1 and whole:
         return [literal(int(v.constant), LONG) if v.type == DOUBLE else v for v in values]
-    return unify(*values)
+    return unify(*values, text=not isinstance(first, types.NESTED))
 
 
 def _with_names(value: Value, names: list[str]) -> Value:
@@ -36,6 +52,10 @@ def _with_names(value: Value, names: list[str]) -> Value:
         return value
     fields = [t.StructField(name, f.dataType, f.nullable) for name, f in zip(names, value.type, strict=True)]
     return cast(value, t.StructType(fields))
+
+
+def _by_place(kind: t.DataType) -> object:
+    return tuple(f.dataType for f in kind) if isinstance(kind, t.StructType) else kind
 
 
 def _is_small_double(value: Value) -> bool:
@@ -72,9 +92,14 @@ _comparison("equal_null", "IS NOT DISTINCT FROM", "equal_null({all})", nullable=
     label=lambda value, *items: f"({value} IN ({', '.join(items)}))",
 )
 def _in(*args: Value) -> Value:
+    kinds = {types.with_nulls(arg.type) for arg in args} - {NULL}
+    if isinstance(args[0].type, t.StructType) and len({_by_place(kind) for kind in kinds}) > 1:
+        raise unsuited("IN", *args)
     value, *items = comparable(*args)
     sort_key("", value.type)
     sql = f"({value} IN ({', '.join(map(str, items))}))" if items else "false"
+    if any(may_raise(item.sql) and reads_a_column(item.sql) for item in items):  # Spark stops at a match
+        sql = f"({unless_null(value, reduce(partial(call, 'or'), (call('=', value, i) for i in items)).sql)})"
     return Value(sql, BOOLEAN, any(v.nullable for v in (value, *items)))
 
 
@@ -86,7 +111,7 @@ def _between(value: Value, low: Value, high: Value) -> Value:
 def _connective(word: str) -> None:
     @function(word.lower(), "boolean, boolean", f"=b {word} b2", label=f"({{0}} {word} {{1}})")
     def build(a: Value, b: Value) -> Value:
-        if may_raise(b.sql):  # the engine would work out both sides
+        if may_fail(b.sql) and "(SELECT" not in b.sql:  # the engine would work out both sides
             decisive = str(word == "OR").lower()
             return result(f"CASE WHEN @0 = {decisive} THEN {decisive} ELSE @0 {word} @1 END", BOOLEAN, a, b)
         return result(f"@0 {word} @1", BOOLEAN, a, b)
@@ -103,12 +128,12 @@ def _not(a: Value) -> Value:
 
 @function("isnull", "opaque", "d | st", label="({0} IS NULL)", nullable=False)
 def _is_null(a: Value) -> Value:
-    return result("@0 IS NULL", BOOLEAN, a)
+    return Value(f"({unpredicted(lambda v: f'{v} IS NULL', a)})", BOOLEAN)
 
 
 @function("isnotnull", "opaque", "d | st", label="({0} IS NOT NULL)", nullable=False)
 def _is_not_null(a: Value) -> Value:
-    return result("@0 IS NOT NULL", BOOLEAN, a)
+    return Value(f"({unpredicted(lambda v: f'{v} IS NOT NULL', a)})", BOOLEAN)
 
 
 define("isnan", "double", BOOLEAN, "coalesce(isnan(@0), false)", "d | f | i", nullable=False)
@@ -142,10 +167,14 @@ function("if", "any, any, any", "b, i, l | b, s, NULL", label="(IF({all}))")(_wh
 @function("coalesce", "opaque, opaque*", "i, l | d, m, 0 | s, 'x' | ai, array() | i, num | dt, ts")
 def _coalesce(*args: Value) -> Value:
     values = unify(*args)
-    sql, rest = f"coalesce({', '.join(map(str, values))})", ", ".join(map(str, values[1:]))
+    sql = f"coalesce({', '.join(map(str, values))})"
     # Outside a CASE, the engine works out beforehand any part that a query has twice.
-    if may_raise(rest) and "(SELECT" not in rest:
-        sql = fill("CASE WHEN @0 IS NULL THEN coalesce(@1) ELSE @0 END", values[0], rest)
+    risky = may_raise(sql) or any(may_fail(v.sql) for v in values[1:])
+    if risky and len(values) > 1 and not any("(SELECT" in v.sql for v in values[1:]):
+        rest = _coalesce(*values[1:])
+        sql = f"({let(lambda v: f'CASE WHEN {v} IS NULL THEN {rest} ELSE {v} END', values[0], inline=0)})"
+    elif may_raise(sql) and len(values) == 1:
+        sql = values[0].sql
     return Value(sql, values[0].type, all(v.nullable for v in values))
 
 

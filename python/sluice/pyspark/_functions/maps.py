@@ -132,7 +132,7 @@ def _key(a: Value, key: Value) -> Value:
     kind = _map_type(a).keyType
     if key.type in BITS and kind in BITS:
         return key
-    if key.type != STRING and types.widest([kind, key.type], text=False) != kind:
+    if key.type != STRING and kind != STRING and types.widest([kind, key.type], text=False) != kind:
         raise unsuited("A map's key", a, key)
     return cast(key, kind)
 
@@ -141,6 +141,7 @@ def _element(name: str) -> None:
     @function(name, "any, any", "ai, n | ai, l | mp, s2")
     def build(a: Value, key: Value) -> Value:
         if isinstance(a.type, t.MapType):
+            types.widest([a.type.keyType, key.type], text=False)
             return part(a, key)
         if key.type not in BITS or key.type == types.LONG:
             raise unsuited(name, a, key)
@@ -232,6 +233,7 @@ def _map_from_entries(a: Value) -> Value:
 def _map_contains_key(a: Value, key: Value) -> Value:
     if key.type == types.NULL:
         raise unsuited("map_contains_key", key)
+    types.widest([_map_type(a).keyType, key.type], text=False)
     return replace(
         result(unless_null("@1", "list_contains(map_keys(@0), @1)"), BOOLEAN, a, _key(a, key)), nullable=True
     )
@@ -244,7 +246,7 @@ def _map_concat(*args: Value) -> Value:
     return Value(f"map_from_entries({entries})", maps[0].type, any(m.nullable for m in maps))
 
 
-@function("str_to_map", "text, string=',', string=':'", "s | s, ' ', 'b'")
+@function("str_to_map", "text, text=',', text=':'", "s | s, ' ', 'b'")
 def _str_to_map(a: Value, between: Value, within: Value) -> Value:
     def entry(e: str) -> str:
         return let(
@@ -253,7 +255,7 @@ def _str_to_map(a: Value, between: Value, within: Value) -> Value:
             inline=0,
         )
 
-    if "" in (between.constant, within.constant):
+    if not (between.literal("a delimiter") and within.literal("a delimiter")):
         raise refusal("str_to_map with an empty delimiter")
     entries = each("list_transform", split(a, between, literal(-1)), entry)
     return Value(f"map_from_entries({entries})", t.MapType(STRING, STRING), a.nullable)

@@ -126,9 +126,13 @@ def _whole(name: str, engine: str, alone: str) -> None:
         return f"{alone if len(names) == 1 else name}({', '.join(names)})"
 
     @function(
-        name, "numeric, int?", "d | f | m | l | i | m, 1 | m, -1 | i, -2 | d, 2", label=title, nullable=True
+        name, "any, int?", "d | f | m | l | i | m, 1 | m, -1 | i, -2 | d, 2", label=title, nullable=True
     )
     def build(a: Value, places: Value | None = None) -> Value:
+        if not isinstance(a.type, t.NumericType):
+            if places is not None or a.type not in (STRING, types.NULL):
+                raise unsuited(name, a)
+            a = cast(a, DOUBLE)
         if places is not None:
             return _to_places(engine, a, places)
         if a.type in BITS:

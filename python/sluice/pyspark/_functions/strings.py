@@ -9,8 +9,19 @@ from sluice.pyspark._casts import cast, unify
 from sluice.pyspark._errors import refusal
 from sluice.pyspark._functions.table import call, define, function, result, unsuited
 from sluice.pyspark._spelling import join_with
-from sluice.pyspark._types import BINARY, BOOLEAN, INT, NULL, STRING
-from sluice.pyspark._values import Value, each, fill, in_go, literal, quoted, raising, refusing, unless_null
+from sluice.pyspark._types import BINARY, BOOLEAN, INT, NESTED, NULL, STRING
+from sluice.pyspark._values import (
+    Value,
+    each,
+    fill,
+    in_go,
+    let,
+    literal,
+    quoted,
+    raising,
+    refusing,
+    unless_null,
+)
 
 # Letters whose capital is more than one letter. The engine maps letters one to one.
 _EXPANDING = r"[ß\x{149}\x{1f0}\x{390}\x{3b0}\x{587}\x{1e96}-\x{1e9a}\x{1f50}-\x{1fff}\x{fb00}-\x{fb17}]"
@@ -152,15 +163,16 @@ for _side in "lr":
         "s, n | s, 7, s2 | s, n, s2",
     )
 
-define(
-    "locate position",
-    "string, string, int=1",
-    INT,
-    "CASE WHEN @2 IS NULL THEN 0 WHEN @0 IS NULL OR @1 IS NULL THEN "
-    "NULL WHEN @2 < 1 THEN 0 WHEN @0 = '' THEN 1 "
-    "ELSE coalesce(nullif(instr(substr(@1, @2), @0), 0) + @2 - 1, 0) END",
-    "s2, s | s2, s, n",
-)
+
+@function("locate position", "string, string, int=1", "s2, s | s2, s, n")
+def _locate(wanted: Value, a: Value, start: Value) -> Value:
+    sql = (
+        "CAST(CASE WHEN @2 IS NULL THEN 0 WHEN @0 IS NULL OR @1 IS NULL THEN NULL WHEN @2 < 1 THEN 0 "
+        "WHEN @0 = '' THEN 1 ELSE coalesce(nullif(instr(substr(@1, @2), @0), 0) + @2 - 1, 0) END AS INTEGER)"
+    )
+    return Value(fill(sql, wanted, a, start), INT, wanted.nullable or a.nullable)
+
+
 define(
     "translate",
     "string, string, string",
@@ -210,7 +222,7 @@ def _concat(*args: Value) -> Value:
 
 @function("concat_ws", "string, any*", "s2, s, i | ',', astr, s | '-'")
 def _concat_ws(separator: Value, *args: Value) -> Value:
-    if any(isinstance(arg.type, t.MapType | t.StructType) for arg in args):
+    if any(isinstance(getattr(arg.type, "elementType", arg.type), NESTED) for arg in args):
         raise unsuited("concat_ws", *args)
     lists = [
         cast(arg, t.ArrayType(STRING)).sql if isinstance(arg.type, t.ArrayType) else f"[{cast(arg, STRING)}]"
@@ -222,14 +234,14 @@ def _concat_ws(separator: Value, *args: Value) -> Value:
 
 @function("elt", "int, string, string*", "n, s, s2", nullable=True)
 def _elt(index: Value, *options: Value) -> Value:
-    chosen = raising(
-        f"@0 NOT BETWEEN 1 AND {len(options)}",
-        "INVALID_ARRAY_INDEX",
-        "The index %s is out of bounds.",
-        "@1[@0]",
-        "@0",
-    )
-    return Value(fill(chosen, index, f"[{', '.join(map(str, options))}]"), STRING)
+    def chosen(place: str) -> str:
+        branches = " ".join(f"WHEN {place} = {i} THEN {option}" for i, option in enumerate(options, 1))
+        outside = f"{place} NOT BETWEEN 1 AND {len(options)}"
+        return raising(
+            outside, "INVALID_ARRAY_INDEX", "The index %s is out of bounds.", f"CASE {branches} END", place
+        )
+
+    return Value(f"({let(chosen, index)})", STRING)
 
 
 @function("reverse", "any", "s | ai | i")

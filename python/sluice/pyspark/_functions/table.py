@@ -7,6 +7,7 @@ One that starts with `=` is a whole expression. Left out, they are the usual col
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -44,6 +45,7 @@ _KINDS: dict[str, tuple[tuple[type, ...], tuple[type, ...], t.DataType]] = {
     "int": ((), _NUMBERS, types.INT),
     "long": ((), _NUMBERS, types.LONG),
     "double": ((), _NUMBERS, types.DOUBLE),
+    "count": ((t.IntegerType,), (), types.INT),
     "integral": ((t.IntegralType,), (), types.INT),
     "days": ((), (t.ByteType, t.ShortType, t.IntegerType, t.StringType), types.INT),
     "numeric": ((t.NumericType,), (t.StringType,), types.DOUBLE),
@@ -55,12 +57,14 @@ _KINDS: dict[str, tuple[tuple[type, ...], tuple[type, ...], t.DataType]] = {
     "map": ((t.MapType,), (), types.NULL),
 }
 
-# Which operand Spark works out first.
-_FIRST_OPERAND = {
-    **dict.fromkeys(("+", "-", "*", "=", "==", "<", "<=", ">", ">=", "&", "|", "^"), 0),
-    **dict.fromkeys(("pow", "power", "date_add", "date_sub", "add_months", "datediff"), 0),
-    **dict.fromkeys(("/", "%", "div", "mod", "pmod"), 1),
-}
+# The scalar functions that may give a value, or an error, for a null argument. The others stop at the first.
+_TAKING_NULLS = re.compile(
+    r"and|or|<=>|equal_null|in|between|when|if|coalesce|nvl2?|ifnull|nullif|nanvl|greatest|least|assert_true|"
+    r"array|array_(append|prepend|insert|repeat)|struct|named_struct|\(\)|map|hash|xxhash64|concat|concat_ws|elt|"
+    r"format_string|printf|locate|position|mask|decode|(not)?like(any|all)|listagg|right|"
+    r"(try_)?to_(date|timestamp\w*)|(to_)?unix_timestamp"
+)
+_DIVISOR_FIRST = ("/", "%", "div", "mod", "pmod", "try_divide", "try_mod")
 _BARE: ContextVar[tuple[str, ...]] = ContextVar("_BARE", default=())
 
 
@@ -146,8 +150,8 @@ class Function:
     def __call__(self, given: Sequence[Value], group: Group | None = None) -> Value:
         args = self.arguments(given)
         value = self.build(*args) if group is None else self.build(group, *args)
-        if self.name in _FIRST_OPERAND and self.name not in _BARE.get() and len(args) == 2:
-            value = self._skipping(value, args, _FIRST_OPERAND[self.name])
+        if self._stops_at_null and (sql := self._skipping(args)):
+            value = replace(value, sql=sql)
         name = self.title([_named(arg) for arg in args], group is not None and group.distinct)
         if self.label == OWN:
             name = value.name
@@ -156,19 +160,33 @@ class Function:
         items = value.nullable_items if self.name == "array" else ()
         return Value(value.sql, value.type, nullable, name, alias, nullable_items=items)
 
-    def _skipping(self, value: Value, args: list[Value], place: int) -> Value:
-        """Keeps the other operand from raising where the one that Spark works out first is null."""
-        first, other = args[place], args[1 - place]
-        risky = may_raise(other.sql) or other.type == types.STRING != first.type
-        # A constant is left bare, so that a filter is pushed down. A lambda can't hold a subquery.
-        if not (first.nullable and risky and reads_a_column(other.sql)) or "(SELECT" in other.sql:
-            return value
+    @property
+    def _stops_at_null(self) -> bool:
+        lenient = _TAKING_NULLS.fullmatch(self.name) or any("lambda" in kind for kind in self.takes)
+        return self.role == "scalar" and not lenient and self.name not in _BARE.get()
 
-        def guarded(sql: str) -> str:
-            operands = [replace(first, sql=sql) if i == place else other for i in (0, 1)]
-            return unless_null(sql, self.build(*operands).sql)
+    def _skipping(self, args: list[Value], done: int = 0) -> str | None:
+        """Returns SQL in which no argument raises after one that is null, or None if none could."""
+        order = list(range(len(args)))[:: -1 if self.name in _DIVISOR_FIRST else 1]
+        for rank, place in list(enumerate(order))[done:]:
+            first, later = args[place], [args[i] for i in order[rank + 1 :]]
+            cast_here = self.takes[0] == "any" and first.type != types.STRING
+            # A constant is left bare, so that a filter is pushed down. A lambda can't hold a subquery.
+            risky = any(
+                _varies(v) and (may_raise(v.sql) or (cast_here and v.type == types.STRING)) for v in later
+            )
+            if first.nullable and risky and not any("(SELECT" in v.sql for v in args):
 
-        return replace(value, sql=f"({let(guarded, first)})")
+                def guarded(sql: str, rank: int = rank, place: int = place) -> str:
+                    given = [replace(v, sql=sql) if i == place else v for i, v in enumerate(args)]
+                    return unless_null(sql, self._skipping(given, rank + 1) or self.build(*given).sql)
+
+                return f"({let(guarded, first)})"
+        return None
+
+
+def _varies(value: Value) -> bool:
+    return reads_a_column(value.sql) or "namedlambdavariable()" in value.name
 
 
 def _named(arg: Value) -> Value:

@@ -143,7 +143,11 @@ def _parsing(name: str, kind: t.DataType, tests: str) -> None:
             raise unsuited(name, source)
         if source.type not in (*MOMENTS, STRING, NULL) and kind != TIMESTAMP:
             source = cast(source, STRING)
-        return _parse(source, pattern, kind, name.startswith("try") and source.type not in MOMENTS)
+        tolerant = name.startswith("try")
+        value = _parse(source, pattern, kind, tolerant and source.type not in MOMENTS)
+        if pattern is not None and source.type in MOMENTS:
+            return replace(value, nullable=tolerant or source.nullable or pattern.nullable)
+        return value
 
 
 _parsing("to_date", DATE, _READS)
@@ -318,7 +322,8 @@ _making("make_timestamp_ntz", NTZ)
 @function("make_dt_interval", "int=0, int=0, int=0, numeric=0.000000", "n, n2, 3, 1.5 | n")
 def _make_dt_interval(days: Value, hours: Value, minutes: Value, seconds: Value) -> Value:
     whole = "((CAST(@0 AS BIGINT) * 24 + @1) * 60 + @2) * 60000000 + @3"
-    return result(whole, DURATION, days, hours, minutes, replace(seconds, sql=_micros(seconds)))
+    micros = replace(cast(seconds, t.DecimalType(18, 6)), sql=_micros(seconds))
+    return result(whole, DURATION, days, hours, minutes, micros)
 
 
 @function(

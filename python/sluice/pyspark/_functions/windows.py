@@ -5,7 +5,7 @@ from functools import partial
 from sluice.pyspark._casts import cast
 from sluice.pyspark._errors import mismatch
 from sluice.pyspark._functions.table import OWN, Group, function
-from sluice.pyspark._types import DOUBLE, INT
+from sluice.pyspark._types import DOUBLE, INT, STRING, widest
 from sluice.pyspark._values import Value
 
 window = partial(function, role="window")
@@ -41,8 +41,8 @@ def _neighbour(name: str) -> None:
     @window(name, "any, int=1, any=NULL", "s | i, 2, 0 | i, -1 | d, 0")
     def build(group: Group, a: Value, offset: Value, default: Value) -> Value:
         offset.literal("an offset")
-        if not default.is_literal and default.type != a.type:
-            raise mismatch(f"The default of {name} must have the type of its values.")
+        if STRING not in (a.type, default.type):
+            widest([a.type, default.type])
         default = cast(default, a.type)
         last = default.sql + " IGNORE NULLS" * group.ignore_nulls
         return Value(group.call(name, a, offset, last), a.type, a.nullable or default.nullable)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from pyspark.sql import types as t
 
 from sluice.pyspark import _types as types
 from sluice.pyspark._errors import refusal
-from sluice.pyspark._values import Value, may_raise
+from sluice.pyspark._values import Value, may_fail, may_raise, opaque
 
 _numbers = itertools.count(1)
 
@@ -33,9 +33,27 @@ class Column:
     qualifier: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     computes: object = None  # the aggregate that it holds, by which a later sort or filter may name it
+    twin: bool = False  # whether it is on the right of a join that has the same column on its left
 
     def at(self, sql: str, nullable: bool = False) -> Column:
         return replace(self, value=Value(sql, self.value.type, nullable or self.value.nullable))
+
+
+@dataclass(frozen=True)
+class Above:
+    """A join, or steps that call Python. As in Spark, a filter goes beneath them if it can."""
+
+    inputs: tuple[Frame, ...]
+    stack: Callable[..., str]  # takes the inputs' sources
+    lacking: tuple[frozenset[str] | None, ...]  # the names that each input hasn't. None takes no filter
+
+    def where(self, condition: str) -> Above | None:
+        names = set(re.findall(r"c_\d+", condition))
+        for i, lacking in enumerate(self.lacking):
+            if lacking is not None and not lacking & names:
+                inputs = (*self.inputs[:i], self.inputs[i].where(condition), *self.inputs[i + 1 :])
+                return replace(self, inputs=inputs)
+        return None
 
 
 @dataclass(frozen=True)
@@ -51,6 +69,9 @@ class Frame:
     streams: tuple[str, ...] = ()
     partitions: int = 0  # 1 or 2 if the script chose to have one partition or more
     stored: dict[str, str] = field(default_factory=dict)  # a table's own names, while source is that table
+    above: Above | None = None  # while source ends with that
+    in_memory: bool = False  # whether there is no source to push a filter into
+    inline: bool = False  # whether Spark's optimizer would have the rows, and work out each step as it comes
 
     @property
     def schema(self) -> t.StructType:
@@ -61,6 +82,11 @@ class Frame:
     @property
     def order_by(self) -> str:
         return f" ORDER BY {', '.join(self.order)}" if self.order else ""
+
+    @property
+    def is_fragile(self) -> bool:
+        """Whether a row that the engine could skip might raise in Spark, which has no source to skip it."""
+        return self.in_memory and any(may_raise(column.value.sql) for column in self.columns)
 
     def select(self, items: Iterable[tuple[Value | str, str]], in_order: bool = True) -> str:
         listed = ", ".join(f"{sql} AS {name}" for sql, name in items) or f"NULL AS {fresh()}"
@@ -73,17 +99,32 @@ class Frame:
         return replace(self, columns=columns, dropped=[self.columns, *self.dropped])
 
     def over(self, source: str) -> Frame:
-        return self if source == self.source else replace(self, source=source, filtered=False, stored={})
+        if source == self.source:
+            return self
+        return replace(self, source=source, filtered=False, stored={}, above=None, inline=False)
 
     def where(self, condition: str) -> Frame:
-        if self.filtered and not may_raise(condition):  # one that can raise must come after the others
+        if self.above and (pushed := self.above.where(condition)):
+            return replace(self.over(pushed.stack(*(frame.source for frame in pushed.inputs))), above=pushed)
+        if above := self.above:
+            stack = above.stack
+            above = replace(
+                above, stack=lambda *sources: f"(SELECT * FROM {stack(*sources)} WHERE {condition})"
+            )
+        frame = self._filtered(condition)
+        if self.in_memory and may_raise(condition):  # the engine would put a later, cheaper filter first
+            frame = frame.over(f"(SELECT * FROM {frame.source} OFFSET 0)")
+        return replace(frame, above=above, inline=self.inline)
+
+    def _filtered(self, condition: str) -> Frame:
+        if self.filtered and not may_fail(condition):  # one that can raise must come after the others
             return replace(self, source=f"{self.source} AND {condition}")
         source = f"(SELECT * FROM {self.source})" if self.filtered else self.source
         return replace(self.over(source), source=f"{source} WHERE {condition}", filtered=True)
 
     def unaliased(self, query: str) -> str:
         """Rewrites a query with its table's own names, without which no source gets to aggregate."""
-        if not self.stored:
+        if not self.stored or "lambda " in query:  # a lambda's parameter might hide a column
             return query
         query = re.sub(rf" AS c_\d+\({', '.join(self.stored)}\)", "", query, count=1)
         return re.sub(r"""'[^']*'|"[^"]*"|\bc_\d+""", lambda word: self.stored.get(word[0], word[0]), query)
@@ -92,19 +133,20 @@ class Frame:
         """Computes the columns under new names, so that the frame can stand beside another, or itself."""
         both = [*self.columns, *self.keys]
         moved = [column.at(fresh(), nullable) for column in both]
-        query = self.select(
-            ((old.value, new.value.sql) for old, new in zip(both, moved, strict=True)), in_order
-        )
+        values = [column.value.sql for column in both]
+        if self.is_fragile:
+            values = [opaque(sql) if sql.isidentifier() else sql for sql in values]
+        query = self.select(zip(values, (column.value.sql for column in moved), strict=True), in_order)
         count = len(self.columns)
         return replace(
             self.over(f"({query})"), columns=moved[:count], keys=moved[count:], order=[], dropped=[]
         )
 
-    def renumbered(self, taken: set[str]) -> Frame:
+    def renumbered(self, taken: set[str], twins: bool = False) -> Frame:
         ids = {old: fresh() for old in taken}
 
         def renumber(columns: list[Column]) -> list[Column]:
-            return [replace(column, id=ids.get(column.id, column.id)) for column in columns]
+            return [replace(c, id=ids[c.id], twin=twins) if c.id in ids else c for c in columns]
 
         origins = {plan: [renumber(columns) for columns in found] for plan, found in self.origins.items()}
         return replace(self, columns=renumber(self.columns), keys=renumber(self.keys), origins=origins)

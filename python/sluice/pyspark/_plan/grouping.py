@@ -10,7 +10,7 @@ from sluice.pyspark import _tree as tree
 from sluice.pyspark import _types as types
 from sluice.pyspark._errors import invalid, refusal
 from sluice.pyspark._functions.maps import part
-from sluice.pyspark._plan import names, windows
+from sluice.pyspark._plan import names, special, windows
 from sluice.pyspark._plan.frame import Column, Frame, fresh
 from sluice.pyspark._plan.scope import Context, Scope, role, walk
 from sluice.pyspark._values import Value, as_group, is_constant, literal, sort_key
@@ -51,9 +51,26 @@ class GroupScope(Scope):
             self._groups[key.sql] = (
                 key.sql if key.sql.isidentifier() and not is_constant(key.sql) else self.rows.compute(key.sql)
             )
+        self._named = {found[0].id for node in groups for found in self._columns_of(node)}
         self._sets = [[self._grouped_by(key) for key in self.rows.values(nodes)] for nodes in sets or []]
         if self._sets and set(self._groups.values()) - {sql for keys in self._sets for sql in keys}:
             raise refusal("a group that is in none of the grouping sets")
+
+    def _columns_of(self, node: tree.Node) -> list[names.Found]:
+        """Returns the whole columns that a group is. Another with the same values isn't grouped by."""
+        match node:
+            case tree.Alias():
+                return self._columns_of(node.child)
+            case tree.Star():
+                return [(column, []) for column in self.rows.star(node)]
+            case Value():
+                return [(column, []) for column in self.frame.columns if column.value is node]
+            case tree.Name() if (found := names.find(self.frame, node, False)) and not found[1]:
+                return [found]
+        return []
+
+    def _is_key(self, name: tree.Name) -> bool:
+        return all(found[0].id in self._named for found in self._columns_of(name))
 
     def _grouped_by(self, key: Value) -> str:
         if key.sql not in self._groups:
@@ -71,7 +88,7 @@ class GroupScope(Scope):
 
     def reference(self, column: Column) -> Value:
         value = self.rows.reference(column)
-        if value.sql not in self._groups:
+        if column.id not in self._named:
             raise invalid(
                 "MISSING_AGGREGATION", f"`{column.name}` is neither grouped by nor within an aggregate."
             )
@@ -98,8 +115,12 @@ class GroupScope(Scope):
                 value = self.rows.value(node)
             except AnalysisException:  # it may have a window, or an alias
                 return super().value(node)
-            if value.sql in self._groups:
+            if value.sql in self._groups and (not isinstance(node, tree.Name) or self._is_key(node)):
                 return self.grouped(value)
+            if isinstance(node, tree.Call) and node.name in ("+", "*"):
+                swapped = self.rows.value(replace(node, args=node.args[::-1]))
+                if swapped.sql in self._groups:
+                    return replace(self.grouped(swapped), name=value.name)
         return super().value(node)
 
     def call(self, node: tree.Call) -> Value:
@@ -107,7 +128,20 @@ class GroupScope(Scope):
             return self._grouping(node)
         if role(node) != "aggregate" or node.name in self.context.host.functions:
             return super().call(node)
-        return windows.apply(self.rows, node, self.keep, self.frame.order, self.only)
+        if any(isinstance(inner, tree.Call) and inner.name in special.RANDOM for inner in walk(node)):
+            raise invalid(
+                "AGGREGATE_FUNCTION_WITH_NONDETERMINISTIC_EXPRESSION", f"{node.name} has a random argument."
+            )
+        if self.only and tree.Star() in node.args:
+            raise invalid(
+                "INVALID_USAGE_OF_STAR_OR_REGEX", "A pivot's aggregate can't have a *: use count(lit(1))."
+            )
+        outer = self.context.outer
+        taken = len(outer.correlated) if outer else 0
+        value = windows.apply(self.rows, node, self.keep, self.frame.order, self.only)
+        if outer and len(outer.correlated) > taken:
+            raise refusal(f"{node.name} of a column of the query around it")
+        return value
 
     def _grouping(self, node: tree.Call) -> Value:
         args = self.rows.values(node.args)

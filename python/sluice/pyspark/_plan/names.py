@@ -18,18 +18,25 @@ def among(columns: list[Column], parts: list[str]) -> Found | None:
     return (matches[0], parts[2 if qualified else 1 :]) if matches else None
 
 
+def meant(frame: Frame, name: tree.Name) -> list[Found]:
+    """Returns a DataFrame's column, once for each time that the frame came from that DataFrame."""
+    origins = frame.origins.get(-1 if name.plan is None else name.plan, [])
+    return [found for columns in origins if (found := among(columns, name.parts))]
+
+
 def find(frame: Frame, name: tree.Name, with_dropped: bool) -> Found | None:
     tiers = [frame.columns, *(frame.dropped if with_dropped else []), frame.keys]
     if name.plan is None:
         return next(filter(None, (among(columns, name.parts) for columns in tiers)), None)
-    origins = frame.origins.get(name.plan, [])
-    meant = [found for columns in origins if (found := among(columns, name.parts))]
+    wanted = meant(frame, name)
     for columns in tiers:
         present = {column.id: column for column in columns}
-        matches = {column.id: (present[column.id], rest) for column, rest in meant if column.id in present}
-        if len(matches) > 1:
+        matches = {column.id: (present[column.id], rest) for column, rest in wanted if column.id in present}
+        # Spark Connect tells the sides apart where it can, and classic Spark never does.
+        if len(matches) > 1 or any(column.twin and column.id in present for column, _ in wanted):
             message = (
-                f"Column `{name.parts[0]}` is ambiguous, for its DataFrame is joined to itself. Use alias()."
+                f"Column `{name.parts[0]}` is ambiguous: both sides of a join have it from one DataFrame. "
+                "sluice.pyspark doesn't support that: use alias(), and name the column by a string."
             )
             raise invalid("AMBIGUOUS_COLUMN_REFERENCE", message)
         if matches:
@@ -41,8 +48,8 @@ def starred(frame: Frame, star: tree.Star) -> list[Column] | None:
     """Returns None if the star is that of a struct."""
     if star.plan is not None:
         present = {column.id: column for column in frame.columns + frame.keys}
-        origins = frame.origins.get(star.plan, [])
-        if len(origins) != 1 or any(column.id not in present for column in origins[0]):
+        origins = [found for found in frame.origins.get(star.plan, []) if all(c.id in present for c in found)]
+        if len(origins) != 1:
             raise invalid(
                 "CANNOT_RESOLVE_DATAFRAME_COLUMN", "This * isn't that of exactly one of the inputs."
             )

@@ -1,5 +1,6 @@
 """Steps that both the DataFrame API and SQL have."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 
@@ -11,9 +12,18 @@ from sluice.pyspark._casts import cast, unify
 from sluice.pyspark._errors import invalid, refusal
 from sluice.pyspark._functions.table import bare_equality, call
 from sluice.pyspark._plan import names
-from sluice.pyspark._plan.frame import Column, Frame, fresh
+from sluice.pyspark._plan.frame import Above, Column, Frame, fresh
 from sluice.pyspark._plan.scope import Context, Scope
-from sluice.pyspark._values import Value, as_group, fill, reads_a_column, refusing, sort_key
+from sluice.pyspark._values import (
+    Value,
+    as_group,
+    fill,
+    literal,
+    may_raise,
+    reads_a_column,
+    refusing,
+    sort_key,
+)
 
 
 def named(frame: Frame, name: str) -> Column:
@@ -24,8 +34,23 @@ def named(frame: Frame, name: str) -> Column:
 
 def keep_where(context: Context, frame: Frame, condition: tree.Node) -> Frame:
     scope = Scope(context, frame, with_dropped=True)
-    tests = [scope.condition(part) for part in _conjuncts(condition)]
+    scope.guarded = True
+    tests: list[str] = []
+    for part in _conjuncts(condition):
+        test = scope.condition(part)
+        if may_raise(test):
+            tests += [scope.condition(tree.Call("isnotnull", [name])) for name in _needed(part)]
+        tests.append(test)
     return reduce(Frame.where, tests, scope.finish())
+
+
+def _needed(node: tree.Node) -> list[tree.Name]:
+    """Returns the names for whose nulls Spark drops a row before it works out a comparison."""
+    match node:
+        case tree.Call("=" | "==" | "<" | "<=" | ">" | ">=" | "+" | "-" | "*" | "/" | "not", args):
+            named = [arg for arg in args if isinstance(arg, tree.Name) and node.name != "not"]
+            return named + [name for arg in args for name in _needed(arg)]
+    return []
 
 
 def _conjuncts(node: tree.Node) -> list[tree.Node]:
@@ -39,6 +64,7 @@ def sort(context: Context, frame: Frame, orders: list[tree.Order]) -> Frame:
     frame.stateless("sorting")
     scope = Scope(context, frame, with_dropped=True)
     scope.allows_windows = True
+    scope.materialize()
     scope.order = scope.sort_keys(by_positions(orders, frame.columns))
     return scope.finish()
 
@@ -64,7 +90,11 @@ def limit(frame: Frame, count: int | None, offset: int = 0) -> Frame:
     if (count or 0) < 0 or offset < 0:
         raise invalid("INVALID_LIMIT_LIKE_EXPRESSION", "A limit or an offset must not be negative.")
     clause = f" LIMIT {count}" * (count is not None) + f" OFFSET {offset}" * bool(offset)
-    return frame.over(f"(SELECT * FROM {frame.source}{frame.order_by}{clause})")
+    source = frame.source
+    if frame.in_memory and frame.order and may_raise(source):  # the engine would finish only the first rows
+        source = f"(SELECT * FROM {source} OFFSET 0)"
+    limited = frame.over(f"(SELECT * FROM {source}{frame.order_by}{clause})")
+    return replace(limited, inline=frame.inline and not offset)
 
 
 def rename(frame: Frame, new: list[str]) -> Frame:
@@ -83,7 +113,13 @@ def distinct(frame: Frame, keys: list[Column] | None = None) -> Frame:
         sort_key("", column.value.type)
     if keys is None:
         inner = replace(frame, keys=[]).sealed()
-        return _grouped(inner.over(f"(SELECT DISTINCT * FROM {inner.source})"), inner.columns)
+        what = "a filter or a sort on a column that was dropped before distinct"
+        lost = [
+            [c.at(f"({refusing('true', what, literal(None, c.value.type).sql)})") for c in columns]
+            for columns in frame.dropped[:1]
+        ]
+        unique = replace(inner.over(f"(SELECT DISTINCT * FROM {inner.source})"), dropped=lost)
+        return _grouped(unique, inner.columns)
     number, place = fresh(), fresh()
     partition = f"PARTITION BY {', '.join(key.value.sql for key in keys)}" if keys else ""
     numbered = f"(SELECT *, row_number() OVER () AS {place} FROM {frame.source})"
@@ -91,7 +127,7 @@ def distinct(frame: Frame, keys: list[Column] | None = None) -> Frame:
         f"(SELECT *, row_number() OVER ({partition} ORDER BY "
         f"{', '.join([*frame.order, place])}) AS {number} FROM {numbered})"
     )
-    return _grouped(replace(frame.over(ranked).where(f"{number} = 1"), order=[], dropped=[]), keys)
+    return _grouped(frame.over(ranked).where(f"{number} = 1"), keys)
 
 
 def _grouped(frame: Frame, keys: list[Column]) -> Frame:
@@ -153,7 +189,8 @@ def join(
         right.streams and kind not in ("INNER", "RIGHT")
     ):
         raise refusal("a join of two streams, or one that keeps the rows that a stream doesn't match")
-    right = right.renumbered({column.id for column in left.columns + left.keys})
+    conditions = [_across(part, left, right) for part in _conjuncts(on)] if on is not None else []
+    right = right.renumbered({column.id for column in left.columns + left.keys}, twins=True)
     left = left if lateral else left.sealed(kind in ("RIGHT", "FULL"))
     right = right.sealed(kind in ("LEFT", "FULL"))
     origins = {
@@ -164,23 +201,38 @@ def join(
     pairs = [(named(left, name), named(right, name)) for name in using]
     with bare_equality():
         tests = [call("=", a.value, b.value).sql for a, b in pairs]
-    # In the condition, a DataFrame that is itself one side means that side.
-    direct = {side.plan: side.origins[side.plan] for side in (left, right) if side.plan is not None}
-    scope = Scope(context, replace(both, origins=origins | direct if left.plan != right.plan else origins))
-    conditions = [_across(part, left, right) for part in _conjuncts(on)] if on is not None else []
+    scope = Scope(context, both)
+    if isinstance(on, Value) and on.type == types.NULL:
+        raise invalid("JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE", "The condition of a join must be a boolean.")
     later: list[str] = []  # those that need a step of their own, such as a Python function
     for condition in conditions:
-        test = scope.condition(condition)
+        test = scope.condition(condition(left, right))
         (later if scope.steps else tests).append(test)
     if later and kind != "INNER":
         raise refusal("a Python function or a random number in the condition of an outer join")
-    source = f"(SELECT * FROM {left.source} {kind} JOIN {right.source} ON {' AND '.join(tests) or 'true'})"
+
+    def paired(*sources: str) -> str:
+        a, b = (
+            source if source in (left.source, right.source) else f"(SELECT * FROM {source})"
+            for source in sources
+        )
+        return f"(SELECT * FROM {a} {kind} JOIN {b} ON {' AND '.join(tests) or 'true'})"
+
+    source = paired(left.source, right.source)
     joined = replace(
         both,
         source=scope.stacked(source),
         streams=left.streams + right.streams,
+        in_memory=left.in_memory and right.in_memory,
         partitions=2 * (max(left.partitions, right.partitions) > 1),
     )
+    if joined.in_memory and not (lateral or scope.steps):  # the engine keeps above it a filter that may raise
+        own = [frozenset(c.value.sql for c in side.columns + side.keys) for side in (left, right)]
+        lacking = (
+            None if kind in ("RIGHT", "FULL") else own[1],
+            own[0] if kind in ("INNER", "RIGHT") else None,
+        )
+        joined = replace(joined, above=Above((left, right), paired, lacking))
     joined = reduce(Frame.where, later, joined)
     if kind in ("SEMI", "ANTI"):
         joined = replace(joined, columns=left.columns, keys=left.keys, origins=left.origins)
@@ -197,13 +249,21 @@ def join(
     )
 
 
-def _across(node: tree.Node, left: Frame, right: Frame) -> tree.Node:
-    """Where a DataFrame is joined to itself, Spark takes `df.a == df.a` to compare the two sides."""
+def _across(node: tree.Node, left: Frame, right: Frame) -> Callable[[Frame, Frame], tree.Node]:
+    """Where both sides have one column, Spark takes its equality with itself to compare the two sides.
+
+    Returns what makes the condition from the sides, once they are sealed.
+    """
     match node:
-        case tree.Call("==" | "<=>", [tree.Name([name], plan), other]) if other == node.args[0]:
-            if plan in left.origins and plan in right.origins:
-                return replace(node, args=[named(side, name).value for side in (left, right)])
-    return node
+        case tree.Call("==" | "<=>", [tree.Name([name], int()) as a, tree.Name([_], int()) as b]):
+            meant = [
+                names.meant(left, a) or names.meant(right, a),
+                names.meant(right, b) or names.meant(left, b),
+            ]
+            shown = [{column.id for column in side.columns} for side in (left, right)]
+            if all(meant) and meant[0][0][0].id == meant[1][0][0].id in shown[0] & shown[1]:
+                return lambda *sides: replace(node, args=[named(side, name).value for side in sides])
+    return lambda *sides: node
 
 
 def stored_as(frame: Frame, columns: list[Column]) -> Frame:

@@ -7,7 +7,7 @@ from pyspark.sql import types as t
 from sluice.pyspark import _tree as tree
 from sluice.pyspark import _types as types
 from sluice.pyspark._casts import cast, unify
-from sluice.pyspark._errors import invalid
+from sluice.pyspark._errors import invalid, refusal
 from sluice.pyspark._functions.arrays import array
 from sluice.pyspark._functions.maps import make_struct
 from sluice.pyspark._functions.table import call
@@ -28,6 +28,8 @@ def cells(scope: GroupScope, key: Value, values: list[Value], items: list[tree.N
     """Returns each item over the rows that have each value."""
     made = []
     for value in values:
+        if value.name == "NaN" and value.type != types.STRING:
+            raise refusal("a pivot on NaN, whose rows Spark may lose")
         scope.only = call("<=>", key, cast(value, key.type)).sql
         results = [projection.column(scope, item) for item in items]
         # Where every result is a number or a boolean, a cell with no rows is null, even for a count.

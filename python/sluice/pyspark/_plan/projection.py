@@ -12,7 +12,7 @@ from sluice.pyspark._plan import names
 from sluice.pyspark._plan.frame import Column, Frame, fresh
 from sluice.pyspark._plan.grouping import GroupScope, aggregates
 from sluice.pyspark._plan.scope import Context, Scope, role, walk
-from sluice.pyspark._values import Value, field, fill
+from sluice.pyspark._values import Value, field, fill, may_fail
 
 
 def scope_for(context: Context, frame: Frame, items: list[tree.Node]) -> Scope:
@@ -23,6 +23,15 @@ def project(context: Context, frame: Frame, items: list[tree.Node]) -> Frame:
     scope = scope_for(context, frame, items)
     made = columns(scope, items)
     return scope.finish().showing(made)
+
+
+def checked(context: Context, frame: Frame) -> Frame:
+    """Over rows that are written in the query, Spark works out even a column that is never used."""
+    risky = [column.value.sql for column in frame.columns if may_fail(column.value.sql)]
+    if not (frame.inline and risky) or context.outer is not None or any("(SELECT" in sql for sql in risky):
+        return frame
+    comment = context.host.check(f"SELECT max(hash({', '.join(risky)})) FROM {frame.source}")
+    return replace(frame, source=comment + frame.source)
 
 
 def columns(scope: Scope, items: list[tree.Node]) -> list[Column]:
@@ -71,6 +80,7 @@ def _metadata(scope: Scope, item: tree.Alias) -> dict[str, object]:
 
 
 def generate(scope: Scope, node: tree.Call, given: list[str]) -> list[Column]:
+    scope.materialize()
     rows = scope.function(node)(scope.arguments(node))
     kind, outer = array_type(rows), node.name.endswith("_outer")
     items = (

@@ -1,6 +1,6 @@
 """The frame of a query in SQL."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
 
 from sluice.pyspark import _tree as tree
@@ -19,7 +19,9 @@ def numbers(start: int, end: int, step: int) -> Frame:
         raise invalid("INVALID_PARAMETER_VALUE", "The step of a range must not be 0.")
     name = fresh()
     return Frame(
-        f"range({start}, {end}, {step}) AS {fresh()}({name})", [Column("id", Value(name, types.LONG, False))]
+        f"range({start}, {end}, {step}) AS {fresh()}({name})",
+        [Column("id", Value(name, types.LONG, False))],
+        in_memory=True,
     )
 
 
@@ -59,17 +61,18 @@ class Queries:
             case tree.Lateral():
                 return self._lateral(query)
             case tree.Select():
-                return self._select(query, [])
+                return projection.checked(self._context, self._select(query, []))
             case tree.Combined():
                 left, right = self.frame(query.left), self.frame(query.right)
                 return operators.combine(query.kind, left, right, query.keep_duplicates)
             case tree.Sorted():
                 return self._sorted(query)
             case tree.With():
+                defined_as = self.frame(query.definition)
 
                 def table(parts: list[str]) -> Frame:
                     defined = [part.lower() for part in parts] == [query.name.lower()]
-                    return self.frame(query.definition) if defined else self._table(parts)
+                    return defined_as if defined else self._table(parts)
 
                 return Queries(self._context.host, table, self._context.outer).frame(query.body)
 
@@ -94,10 +97,10 @@ class Queries:
         made += pivots.cells(scope, scope.rows.value(query.key), values, query.items)
         return replace(scope.finish(), columns=made)
 
-    def _constant(self, node: tree.Node) -> int:
+    def _constant(self, node: tree.Node, kinds: Container[object] = (types.INT,)) -> int:
         value = Scope(self._context, one_row()).value(node)
-        if value.type not in types.BITS:
-            raise invalid("DATATYPE_MISMATCH", f"{value.name} must be an integer.")
+        if value.type not in kinds:
+            raise invalid("DATATYPE_MISMATCH", f"{value.name} must be an INT.")
         if not value.is_literal:
             [value] = self._context.host.distinct_values(projection.project(self._context, one_row(), [node]))
         return int(value.literal("a number of rows"))
@@ -113,12 +116,17 @@ class Queries:
             for i, (first, values) in enumerate(zip(rows[0], cells, strict=True), 1)
         ]
         listed = ", ".join(f"({', '.join(map(str, row))})" for row in zip(*cells, strict=True))
-        return Frame(f"(VALUES {listed}) AS {fresh()}({', '.join(c.value.sql for c in columns)})", columns)
+        return Frame(
+            f"(VALUES {listed}) AS {fresh()}({', '.join(c.value.sql for c in columns)})",
+            columns,
+            in_memory=True,
+            inline=True,
+        )
 
     def _lateral(self, query: tree.Lateral) -> Frame:
         call = query.generator
         if call.name == "range" and query.input is None and 1 <= len(call.args) <= 3:
-            given = [self._constant(arg) for arg in call.args]
+            given = [self._constant(arg, types.BITS) for arg in call.args]
             start, end, step = ([0, *given, 1] if len(given) == 1 else [*given, 1])[:3]
             return numbers(start, end, step)
         if role(call) != "generator":
@@ -159,11 +167,27 @@ class Queries:
         qualified = scope.condition(query.qualify) if query.qualify else None
         if orders:
             frame.stateless("sorting")
+            if query.having is not None and _aggregates_an_alias(orders, made, frame):
+                raise refusal(
+                    "HAVING with ORDER BY an aggregate of a name that is also an alias: sort by the alias"
+                )
             scope.outputs = made
+            scope.materialize()
             scope.order = scope.sort_keys(operators.by_positions(orders, made))
         frame = replace(scope.finish(), columns=made, keys=[], dropped=[])
         frame = frame.where(qualified) if qualified else frame
         return operators.distinct(frame) if query.distinct else frame
+
+
+def _aggregates_an_alias(orders: list[tree.Order], made: list[Column], frame: Frame) -> bool:
+    """Spark then fails, for it takes the name now for the alias and now for the column."""
+    aliases = {c.name.lower() for c in made if c.id not in {column.id for column in frame.columns}}
+    calls = [node for order in orders for node in walk(order) if role(node) == "aggregate"]
+    return any(
+        isinstance(node, tree.Name) and [part.lower() for part in node.parts] in ([name] for name in aliases)
+        for call in calls
+        for node in walk(call)
+    )
 
 
 def _others(frame: Frame, nodes: list[tree.Node]) -> list[Column]:

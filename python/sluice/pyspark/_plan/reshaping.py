@@ -19,7 +19,7 @@ from sluice.pyspark._plan.grouping import GroupScope
 from sluice.pyspark._plan.scope import Context, Scope
 from sluice.pyspark._sql.tokens import parse_name
 from sluice.pyspark._types import DOUBLE, FLOAT
-from sluice.pyspark._values import Value, field, literal, unless_null
+from sluice.pyspark._values import Value, field, literal, may_raise, unless_null
 
 
 def with_columns(context: Context, frame: Frame, m: Any) -> Frame:
@@ -51,11 +51,8 @@ def with_columns_renamed(context: Context, frame: Frame, m: Any) -> Frame:
 
 def drop(context: Context, frame: Frame, m: Any) -> Frame:
     named = {name.lower() for name in m.column_names}
-    found = [
-        names.find(frame, node, False)
-        for node in messages.expressions(m.columns)
-        if isinstance(node, tree.Name)
-    ]
+    nodes = [node for node in messages.expressions(m.columns) if isinstance(node, tree.Name)]
+    found = [names.find(frame, node, False) for node in nodes]
     ids = {match[0].id for match in found if match and not match[1]}
     return frame.showing([c for c in frame.columns if c.name.lower() not in named and c.id not in ids])
 
@@ -119,11 +116,10 @@ def fill_na(context: Context, frame: Frame, m: Any) -> Frame:
 
 def drop_na(context: Context, frame: Frame, m: Any) -> Frame:
     tests = [f"{without_nan(column.value)} IS NOT NULL" for column in listed(frame, m.cols)]
-    if not m.HasField("min_non_nulls"):
+    if not m.HasField("min_non_nulls") and not any(map(may_raise, tests)):
         return frame.where(" AND ".join(tests) or "true")
-    return frame.where(
-        f"{' + '.join(f'CAST({test} AS INTEGER)' for test in tests) or '0'} >= {m.min_non_nulls}"
-    )
+    needed = m.min_non_nulls if m.HasField("min_non_nulls") else len(tests)
+    return frame.where(f"{' + '.join(f'CAST({test} AS INTEGER)' for test in tests) or '0'} >= {needed}")
 
 
 def replace_values(context: Context, frame: Frame, m: Any) -> Frame:
@@ -135,7 +131,13 @@ def replace_values(context: Context, frame: Frame, m: Any) -> Frame:
         branches = [v for a, b in pairs for v in (call("=", old, a), cast(b, old.type))]
         return call("when", *branches, old)
 
-    suited = [column for column in _chosen(frame, m.cols) if pairs and _suits(column.value.type, pairs[0][0])]
+    # Spark finds a name in any letter case, and then changes the column only if the case is its own.
+    exact = {parse_name(name)[-1] for name in m.cols} or {column.name for column in frame.columns}
+    suited = [
+        column
+        for column in _chosen(frame, m.cols)
+        if column.name in exact and pairs and _suits(column.value.type, pairs[0][0])
+    ]
     return _changing(context, frame, {column.id: replacing for column in suited})
 
 
@@ -167,6 +169,11 @@ def unpivot(context: Context, frame: Frame, m: Any) -> Frame:
 
 def aggregate(context: Context, frame: Frame, m: Any) -> Frame:
     groups, items = map(messages.expressions, (m.grouping_expressions, m.aggregate_expressions))
+    for place, group in enumerate(groups, 1):
+        if isinstance(group, Value) and group.type == types.INT and group.constant != place:
+            raise refusal(
+                f"grouping by lit({group.name}), which Spark takes for a position: give it an alias"
+            )
     kind = m.GroupType.Name(m.group_type).removeprefix("GROUP_TYPE_")
     sets = [messages.expressions(nodes.grouping_set) for nodes in m.grouping_sets]
     scope = GroupScope(

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Protocol
+from math import inf
+from typing import Any, Protocol
 
 from pyspark.sql import types as t
 
@@ -13,14 +14,16 @@ from sluice._udf import BY_GROUP
 from sluice.pyspark import _tree as tree
 from sluice.pyspark import _types as types
 from sluice.pyspark._casts import cast, unify
-from sluice.pyspark._errors import invalid, refusal
+from sluice.pyspark._errors import invalid, mismatch, refusal
 from sluice.pyspark._functions import maps
 from sluice.pyspark._functions.table import FUNCTIONS, Closure, Function, bare_equality
 from sluice.pyspark._plan import names, special, windows
-from sluice.pyspark._plan.frame import Column, Frame, fresh
-from sluice.pyspark._values import Value, is_constant, literal, sort_key
+from sluice.pyspark._plan.frame import Above, Column, Frame, fresh, one_row
+from sluice.pyspark._values import Value, is_constant, literal, may_fail, may_raise, opaque, sort_key
 
 _LONGEST_COPY = 200  # a column with longer SQL is computed once, in a subquery
+_LONGEST_GUARDED = 5_000  # the same, for one that may raise and is named where a condition may skip it
+_CONDITIONAL = ("when", "if", "coalesce", "nvl", "ifnull", "nvl2", "and", "or")
 
 
 class Host(Protocol):
@@ -30,6 +33,9 @@ class Host(Protocol):
 
     def python_step(self, udf: tree.Udf, args: list[Value], name: str) -> Callable[[str], str]:
         """Returns what adds a Python function's results to a FROM clause."""
+
+    def check(self, query: str) -> str:
+        """Returns a comment that has a query run, for its errors alone, before any that holds the comment."""
 
     def distinct_values(self, frame: Frame) -> list[Value]:
         """Runs a frame of one column, and returns its values in order."""
@@ -70,6 +76,7 @@ class Scope:
         self.frame = frame
         self.with_dropped = with_dropped
         self.allows_windows = False
+        self.in_window = False
         self.order = frame.order
         self.aliases: list[Column] = []  # of the items to the left
         self.outputs: list[Column] = []  # which come before the frame's own, in ORDER BY and HAVING
@@ -77,6 +84,16 @@ class Scope:
         self.correlated: list[str] = []  # the columns that the latest subquery took from here
         self.steps: list[dict[str, str] | Callable[[str], str]] = []
         self._computed: dict[str, str] = {}
+        self._by_row = True  # whether each row of the result depends only on one of the frame's
+        self._calls_python = False
+        self.guarded = False  # whether a condition may skip the expression in hand
+
+    def materialize(self) -> None:
+        """Precedes a step that needs whole rows, for which Spark works out every column that is used."""
+        self._by_row = False
+        for column in self.frame.columns:
+            if may_raise(column.value.sql):
+                self.compute(column.value.sql)
 
     def compute(self, sql: str) -> str:
         """Adds a column beneath the expressions, and returns its name."""
@@ -112,12 +129,19 @@ class Scope:
             c.at(self._computed[c.value.sql]) if c.value.sql in self._computed else c
             for c in self.frame.columns
         ]
-        return replace(self.frame.over(self.stacked(self.frame.source)), columns=columns, order=self.order)
+        frame = self.frame.over(self.stacked(self.frame.source))
+        if self._by_row and self.steps and (self._calls_python or self.frame.above):
+            frame = replace(
+                frame, above=Above((self.frame,), self.stacked, (frozenset(self._computed.values()),))
+            )
+        inline = self.frame.inline and self._by_row and not self._calls_python
+        return replace(frame, columns=columns, order=self.order, inline=inline)
 
     def reference(self, column: Column) -> Value:
         sql = column.value.sql
+        longest = _LONGEST_GUARDED if self.guarded and may_fail(sql) else _LONGEST_COPY
         return Value(
-            self.compute(sql) if len(sql) > _LONGEST_COPY else sql, column.value.type, column.value.nullable
+            self.compute(sql) if len(sql) > longest else sql, column.value.type, column.value.nullable
         )
 
     def lookup(self, name: tree.Name) -> Value:
@@ -131,11 +155,17 @@ class Scope:
             written = name.parts[-len(rest) - 1]
             value = replace(self.reference(found[0]), name=written, alias=written)
         elif name.plan is None and (found := names.among(self.aliases, name.parts)):
+            if self.in_window:
+                raise invalid(
+                    "UNSUPPORTED_FEATURE", f"A window can't name `{found[0].name}` of the same select."
+                )
             written = f"lateralAliasReference({found[0].name})"
             value, rest = (
                 replace(found[0].at(found[0].value.sql).value, name=written, alias=written),
                 found[1],
             )
+        elif name.plan is None and first in ("current_date", "current_timestamp") and len(name.parts) == 1:
+            return FUNCTIONS[first]([])
         elif self.context.outer is not None:
             value, rest = self.context.outer.lookup(name), []
             self.context.outer.correlated.append(value.name)
@@ -170,8 +200,15 @@ class Scope:
 
     def value(self, node: tree.Node) -> Value:
         match node:
+            case Value(type=t.FloatType() | t.DoubleType(), constant=float(size)) if 2**24 < abs(size) < inf:
+                return replace(node, name=self._evaluated(cast(node, types.STRING)))
             case Value():
                 return node
+            case tree.Cast(Value() as words, kind, is_literal=True):
+                moment = cast(words, kind)
+                if kind != types.DATE:
+                    moment = Value(f"epoch_us({moment})", types.LONG)
+                return literal(self._evaluated(moment), kind)
             case tree.Name():
                 return self.lookup(node)
             case tree.Alias(names=[name]):
@@ -180,6 +217,8 @@ class Scope:
             case tree.Cast():
                 child = self.value(node.child)
                 target = types.unsized(node.type)
+                if types.drops_nulls(child.type, target):
+                    raise mismatch(f"Cannot cast {child.name}, which may hold nulls, to a type that can't.")
                 name = f"{'TRY_' * node.tolerant}CAST({child.name} AS {types.spelled(target)})"
                 if node.unwritten or isinstance(node.type, types.NESTED):
                     name = child.name
@@ -189,7 +228,12 @@ class Scope:
             case tree.Lambda():
                 return self._closure(node)
             case tree.Over() if self.allows_windows:
-                return windows.translate(self, node)
+                self.materialize()
+                before, self.in_window = self.in_window, True
+                try:
+                    return windows.translate(self, node)
+                finally:
+                    self.in_window = before
             case tree.Udf():
                 return self._python(node)
             case tree.Subquery():
@@ -197,6 +241,9 @@ class Scope:
         raise invalid(
             "UNSUPPORTED_EXPR_FOR_OPERATOR", f"A {type(node).__name__.lower()} expression can't be here."
         )
+
+    def _evaluated(self, value: Value) -> Any:
+        return self.context.host.distinct_values(one_row().showing([Column("", value)]))[0].constant
 
     def _settled(self, node: tree.Subquery, unknown: str) -> Value:
         """Spark's IN and NOT IN are false where the standard's are null, if they have a subquery."""
@@ -235,8 +282,18 @@ class Scope:
         return found
 
     def arguments(self, node: tree.Call) -> list[Value]:
-        every_row = node.name == "count" and node.args == [tree.Star()] and not node.distinct
-        return [literal(1)] if every_row else self.values(node.args)
+        match node:
+            case tree.Call("count", [tree.Star([], None)], False):
+                return [literal(1)]
+            case tree.Call("count", [tree.Star([_, *_]) as star], False) if names.starred(self.frame, star):
+                raise invalid(
+                    "INVALID_USAGE_OF_STAR_OR_REGEX", "count takes a * only without a table's name."
+                )
+        before, self.guarded = self.guarded, self.guarded or node.name in _CONDITIONAL
+        try:
+            return self.values(node.args)
+        finally:
+            self.guarded = before
 
     def call(self, node: tree.Call) -> Value:
         if node.name in self.context.host.functions:
@@ -254,6 +311,8 @@ class Scope:
                 "UNSUPPORTED_EXPR_FOR_OPERATOR", f"The {found.role} function {node.name} can't be here."
             )
         args = self.arguments(node)
+        if self.frame.inline and node.name == "[]" and may_raise(args[0].sql):  # Spark builds the whole first
+            args[0] = replace(args[0], sql=opaque(args[0].sql))
         return maps.part(*args) if node.name == "[]" else found(args)
 
     def _closure(self, node: tree.Lambda) -> Closure:
@@ -278,7 +337,7 @@ class Scope:
     def _python(self, node: tree.Udf) -> Value:
         if self.variables:
             raise refusal("a Python function within a lambda")
-        by_group = node.kind in BY_GROUP
+        by_group, self._calls_python = node.kind in BY_GROUP, True
         args = self.values(
             [tree.Call("values_for_python", [a]) for a in node.args] if by_group else node.args
         )

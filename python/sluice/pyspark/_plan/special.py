@@ -22,25 +22,29 @@ from sluice.pyspark._values import Value, literal
 if TYPE_CHECKING:
     from sluice.pyspark._plan.scope import Scope
 
-# Where a script gives no seed, PySpark draws one of 63 bits. A smaller one was all but surely chosen.
-_LEAST_DRAWN_SEED = 2**36
+# Where a script gives no seed PySpark draws one, which is made to end in these bits.
+DRAWN, DRAWN_BITS = 0x5A1CE7, 24
+SEEDS = "a seed, since its random numbers aren't Spark's"
+RANDOM = ("rand", "random", "randn", "uuid", "monotonically_increasing_id")
 
 
 def _place(scope: Scope) -> str:
     scope.frame.stateless("a random number or a row's number")
+    scope.materialize()
     return scope.compute(f"row_number() OVER ({' ORDER BY ' * bool(scope.order)}{', '.join(scope.order)})")
 
 
 def uniform(scope: Scope, seed: int | None) -> str:
     """Depends only on the seed and the row's place, so that each action sees the same numbers."""
-    if seed is not None and seed < _LEAST_DRAWN_SEED:
-        raise refusal("a seed, since its random numbers aren't Spark's")
     mixed = f"md5_number_lower(concat({_place(scope)}, ':', {seed or random.getrandbits(63)}))"
     return scope.compute(f"({mixed} >> 11) / 9007199254740992e0")
 
 
 def _seed(scope: Scope, node: tree.Call) -> int | None:
-    return int(scope.value(node.args[0]).literal("a seed")) if node.args else None
+    seed = int(scope.value(node.args[0]).literal("a seed")) if node.args else None
+    if seed is not None and seed % 2**DRAWN_BITS != DRAWN:
+        raise refusal(SEEDS)
+    return seed
 
 
 def _rand(scope: Scope, node: tree.Call) -> Value:
@@ -96,6 +100,7 @@ def _micros(span: Value) -> int:
 
 def _time_window(scope: Scope, node: tree.Call) -> Value:
     """Gives a row for each window that its time is in."""
+    scope.materialize()
     time, *spans = scope.values(node.args)
     time = FUNCTIONS["hour"].arguments([time])[0]  # as a TIMESTAMP, unless it is a TIMESTAMP_NTZ
     size, slide, offset = (*map(_micros, (spans * 2)[: max(len(spans), 2)]), 0)[:3] if spans else (0, 0, 0)

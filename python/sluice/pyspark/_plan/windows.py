@@ -86,6 +86,10 @@ def translate(scope: Scope, over: tree.Over) -> Value:
         raise invalid("DISTINCT_WINDOW_FUNCTION_UNSUPPORTED", "Distinct window functions are not supported.")
     if scope.function(node).role == "window" and not over.order:
         raise invalid("WINDOW_FUNCTION_FRAME_NOT_ORDERED", f"{node.name} requires the window to be ordered.")
+    if node.name in ("median", "percentile_cont", "percentile_disc") and (over.order or over.frame):
+        raise invalid("INVALID_WINDOW_SPEC_FOR_AGGREGATION_FUNC", f"{node.name} takes no ORDER BY or frame.")
+    if over.frame and over.frame[0] == "RANGE" and not over.order and over.frame[1:] != (None, None):
+        raise invalid("DATATYPE_MISMATCH.RANGE_FRAME_WITHOUT_ORDER", "A RANGE frame needs an ordered window.")
     partition = scope.values(over.partition)
     sorted_by = [scope.value(order.child) for order in over.order]
     keys = [f"{sort_key(v.sql, v.type)} {direction(o)}" for v, o in zip(sorted_by, over.order, strict=True)]
@@ -183,6 +187,8 @@ def _bound(bound: Value | None, outward: str, unit: str, sorted_by: list[Value])
             if not (bound.type.endField == 0 if kind == types.DATE else steady):
                 raise refusal("a RANGE frame of hours over dates, or of days over timestamps outside UTC")
             amount = f"to_microseconds({amount})"
+        elif kind in types.BITS and abs(bound.constant) >= 2 ** (types.BITS[kind] - 1):
+            raise refusal(f"a RANGE frame's offset that doesn't fit {types.spelled(kind)}")
         elif not (isinstance(kind, t.NumericType) and bound.type in types.BITS or _is_exact(kind, bound)):
             raise refusal("a RANGE frame with an offset, other than over one number, date or timestamp")
     return f"{amount} {'PRECEDING' if bound.constant < 0 else 'FOLLOWING'}"

@@ -67,11 +67,18 @@ class Engine:
 
     def steps_of(self, sql: str) -> list[str]:
         """Returns the steps that a text needs, each after those that it needs itself."""
-        found = []
-        for name in re.findall(self._prefix + r"\d+", sql):
-            if name in self.steps and not self.steps[name].made:
-                found += [*self.steps_of(self.steps[name].reads), name]
-        return list(dict.fromkeys(found))
+        found: dict[str, None] = {}
+
+        def visit(text: str) -> None:
+            for name in sorted(
+                set(re.findall(self._prefix + r"\d+", text)), key=lambda name: (len(name), name)
+            ):
+                if name in self.steps and not self.steps[name].made and name not in found:
+                    visit(self.steps[name].reads)
+                    found[name] = None
+
+        visit(sql)
+        return list(found)
 
     @contextlib.contextmanager
     def prepared(self, sql: str) -> Iterator[None]:
@@ -90,10 +97,18 @@ class Engine:
                         self.steps[name].made = False
                         self.session.sql(f"DROP TABLE {name}")
 
+    def with_steps(self, sql: str) -> set[str]:
+        """Returns the names of the views and steps that running a text would read."""
+        texts = [sql, *(self.steps[name].reads for name in self.steps_of(sql))]
+        return set(re.findall(self._prefix + r"\d+", " ".join(texts)))
+
+    def is_cached(self, table: str) -> bool:
+        return any(step.lasting and f"{table} " in step.reads for step in self.steps.values())
+
     def forget(self, table: str) -> None:
         """Drops what was cached from a table, as Spark does when that is written."""
         for name, step in self.steps.items():
-            if step.made and step.lasting and table in step.reads:
+            if step.made and step.lasting and f"{table} " in step.reads:
                 step.made = False
                 self.session.sql(f"DROP TABLE {name}")
                 self.forget(name)

@@ -3,6 +3,7 @@
 import copy
 import json
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
@@ -29,6 +30,8 @@ _SET_OPERATIONS = {1: "INTERSECT", 2: "UNION", 3: "EXCEPT"}
 _MOST_PIVOT_VALUES = 10_000
 _REMEMBERED = 2_000  # frames, beside those of the leaves, so that a chain is translated once
 
+# Classic Spark hands the rows of pandas or Arrow to its optimizer, and makes an RDD of a list.
+GIVEN_A_TABLE: ContextVar[bool] = ContextVar("GIVEN_A_TABLE", default=False)
 Change = Callable[[Context, Frame, Any], Frame]
 
 
@@ -128,7 +131,7 @@ class Planner:
         self.engine = Engine()
         self.storage = Storage(self.engine)
         self.functions: dict[str, tree.Udf] = {}
-        self.views: dict[str, tuple[str, Frame]] = {}
+        self.views: dict[str, tuple[str, Callable[[], Frame]]] = {}
         self.streams: dict[str, tuple[str, dict[str, str], t.StructType]] = {}  # by the view of their batch
         self.cached: dict[int, str] = {}
         self._udfs = Udfs(self.engine, self.storage)
@@ -140,9 +143,12 @@ class Planner:
     def python_step(self, udf: tree.Udf, args: list[Value], name: str) -> Callable[[str], str]:
         return self._udfs.step(udf, args, name)
 
+    def check(self, query: str) -> str:
+        return f"/*{self.engine.step(Step(query, lambda name, _: self.engine.store(name, query)))}*/"
+
     def table(self, parts: list[str]) -> Frame:
         if view := self.views.get(".".join(parts).lower()):
-            return view[1]
+            return replace(view[1](), origins={}, plan=None, dropped=[], keys=[])
         return self.storage.table(table_name(parts))
 
     def _subquery(self, query: tree.Query | int, outer: Scope) -> Frame:
@@ -152,10 +158,10 @@ class Planner:
         inner._context, inner._recent = Context(self, inner._subquery, outer), {}
         return inner.frame(self._references[query])
 
-    def define_view(self, name: str, frame: Frame, replacing: bool) -> None:
+    def define_view(self, name: str, frame: Frame | Callable[[], Frame], replacing: bool) -> None:
         if name.lower() in self.views and not replacing:
             raise invalid("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", f"The temporary view `{name}` already exists.")
-        self.views[name.lower()] = name, replace(frame, origins={}, plan=None, dropped=[], keys=[])
+        self.views[name.lower()] = name, frame if callable(frame) else lambda: frame
 
     def keep(self, plan: int, frame: Frame) -> Frame:
         """Fixes the frame of a plan, for as long as the session lasts."""
@@ -190,6 +196,9 @@ class Planner:
     def _identified(self, plan: int, frame: Frame) -> Frame:
         return replace(frame, plan=plan, origins={**frame.origins, plan: [frame.columns]})
 
+    def knows(self, plan: int) -> bool:
+        return plan in self._kept or plan in self._recent
+
     def _known(self, relation: Any) -> Frame | None:
         plan = messages.optional(relation.common, "plan_id")
         return self._kept.get(plan) or self._recent.get(plan)
@@ -214,7 +223,7 @@ class Planner:
 
     def _change(self, kind: str, frame: Frame, m: Any) -> Frame:
         if kind in _CHANGES:
-            return _CHANGES[kind](self._context, frame, m)
+            return projection.checked(self._context, _CHANGES[kind](self._context, frame, m))
         if kind in ("map_partitions", "group_map"):
             scope = Scope(self._context, frame)
             keys = scope.values(messages.expressions(getattr(m, "grouping_expressions", [])))
@@ -261,7 +270,8 @@ class Planner:
     def _local(self, m: Any) -> Frame:
         table = pa.ipc.open_stream(m.data).read_all() if m.data else None
         schema = parse_schema(m.schema) if m.schema or table is None else from_arrow_schema(table.schema)
-        return self.engine.empty(schema) if table is None else self.engine.local(table, schema)
+        frame = self.engine.empty(schema) if table is None else self.engine.local(table, schema)
+        return replace(frame, in_memory=True, inline=GIVEN_A_TABLE.get())
 
     def _read(self, m: Any) -> Frame:
         if m.HasField("named_table"):

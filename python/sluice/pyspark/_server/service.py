@@ -11,12 +11,11 @@ import pyarrow as pa
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.plan import LogicalPlan
 from pyspark.sql.connect.types import pyspark_types_to_proto_types
-from pyspark.sql.types import VariantType
+from pyspark.sql.types import BinaryType, DoubleType, FloatType, VariantType
 
 from sluice import _layout
 from sluice._connection import Error
 from sluice.pyspark import _types as types
-from sluice.pyspark._casts import cast
 from sluice.pyspark._errors import from_engine, invalid, refusal
 from sluice.pyspark._plan import messages, operators
 from sluice.pyspark._plan.frame import Frame
@@ -24,6 +23,7 @@ from sluice.pyspark._server import catalog, settings, streams
 from sluice.pyspark._server.planner import Planner
 from sluice.pyspark._server.statements import Statement, listing
 from sluice.pyspark._server.storage import lowered, table_name
+from sluice.pyspark._spelling import to_text
 from sluice.pyspark._sql.expressions import VARIABLE
 from sluice.pyspark._sql.queries import Parser
 from sluice.pyspark._sql.tokens import parse_name, parse_type
@@ -31,7 +31,7 @@ from sluice.pyspark._values import ZONE, Value
 
 VERSION = "4.3.0"
 _MODES = {0: "error", 1: "append", 2: "overwrite", 3: "error", 4: "ignore"}
-_SPELLED_BY_SQL = (*types.INTERVALS, VariantType)
+_SPELLED_BY_SQL = (*types.INTERVALS, VariantType, FloatType, DoubleType)
 pb: Any = proto
 
 
@@ -176,11 +176,6 @@ class Service:
 
     def show(self, frame: Frame, rows: int, truncate: int, layout: str) -> str:
         rows = max(rows, 0)
-        if any(
-            isinstance(c.value.type, types.NESTED) and types.holds(c.value.type, _SPELLED_BY_SQL)
-            for c in frame.columns
-        ):
-            raise refusal("showing intervals or variants within an array, a map or a struct")
         columns = [replace(c, value=_spelled(c.value)) for c in frame.columns]
         table = self.planner.engine.rows(operators.limit(frame.showing(columns), rows + 1), ZONE.get())
         if not columns:
@@ -253,7 +248,9 @@ class Service:
         if source == "parquet":
             options.setdefault("compression", self.planner.settings["spark.sql.parquet.compression.codec"])
         if not m.HasField("table"):
-            storage.save(frame, source, options, list(m.partitioning_columns), mode)
+            replaces = options.get("partitionoverwritemode", self.planner.settings[settings.OVERWRITE])
+            keys = list(m.partitioning_columns)
+            storage.save(frame, source, options, keys, mode, bool(keys) and replaces.lower() == "dynamic")
         elif m.table.save_method == m.table.TABLE_SAVE_METHOD_INSERT_INTO:
             storage.insert(table_name(parse_name(m.table.table_name)), frame, mode == "overwrite")
         else:
@@ -264,7 +261,9 @@ class Service:
 def _spelled(value: Value) -> Value:
     if value.type == types.VARIANT:
         return replace(value, type=types.STRING)
-    return cast(value, types.STRING) if isinstance(value.type, types.INTERVALS) else value
+    if not types.holds(value.type, _SPELLED_BY_SQL) or types.holds(value.type, BinaryType):
+        return value
+    return Value(to_text(value.sql, value.type, "NULL"), types.STRING)
 
 
 def _response(batch: pa.RecordBatch) -> Any:

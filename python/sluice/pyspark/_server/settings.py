@@ -94,5 +94,9 @@ class Settings:
             engine_zone(value)
         elif key in _FIXED and value.lower() != _FIXED[key].lower():
             raise refusal(f"{key}={value}: only {_FIXED[key]}")
+        elif (usual := _HONOURED.get(key, "")).isdigit() and not value.strip().isdigit():
+            raise failure("ILLEGAL_ARGUMENT", f"{key} must be a whole number, not {value!r}.")
+        elif usual in ("true", "false") and value.strip().lower() not in ("true", "false"):
+            raise failure("ILLEGAL_ARGUMENT", f"{key} must be true or false, not {value!r}.")
         elif key.startswith("spark.sql.") and key not in self._defaults and not _TUNING.match(key):
             raise refusal(f"the setting {key}, which might change an answer")

@@ -1,5 +1,6 @@
 """spark.sql: queries, and the few other statements that are supported."""
 
+import contextvars
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -81,11 +82,39 @@ class Statement:
 
         return lowered(dict(p.bracketed(option))) if p.take("OPTIONS") else {}
 
+    def _stored_query(self, name: str) -> Callable[[], Frame]:
+        """Spark keeps such a view's text, so it follows the views that it reads if they are replaced."""
+        query, settings = self._parser.whole(self._parser.query()), contextvars.copy_context()
+        expanding = False
+
+        def table(parts: list[str]) -> Frame:
+            if [part.lower() for part in parts] == [name.lower()]:
+                raise invalid("RECURSIVE_VIEW", f"The view `{name}` reads itself.")
+            return self._table(parts)
+
+        first = Queries(self._planner, table).frame(query).schema.simpleString()
+
+        def expand() -> Frame:
+            nonlocal expanding
+            if expanding:
+                raise invalid("RECURSIVE_VIEW", f"The view `{name}` reads itself.")
+            expanding = True
+            try:
+                frame = settings.run(Queries(self._planner, table).frame, query)
+            finally:
+                expanding = False
+            if frame.schema.simpleString() != first:
+                raise refusal(f"the view {name}, whose columns have changed since it was made")
+            return frame
+
+        return expand
+
     def _create_view(self, replacing: bool) -> None:
         p, storage = self._parser, self._planner.storage
         name = p.name()
+        frame: Frame | Callable[[], Frame]
         if p.take("AS"):
-            frame = self._query()
+            frame = self._stored_query(name)
         else:
             schema = t.StructType(p.bracketed(p.field)) if p.key() == "(" else None
             p.expect("USING")

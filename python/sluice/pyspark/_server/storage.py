@@ -3,13 +3,10 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
-from urllib.parse import unquote
 
 from pyspark.sql import types as t
 from pyspark.sql.datasource import CaseInsensitiveDict
 
-from sluice._connection import Error
 from sluice._frame import quote
 from sluice.pyspark import _types as types
 from sluice.pyspark._casts import cast
@@ -18,9 +15,14 @@ from sluice.pyspark._plan import operators
 from sluice.pyspark._plan.frame import Frame
 from sluice.pyspark._server import text
 from sluice.pyspark._server.engine import Engine, options_clause
+from sluice.pyspark._server.files import Files, folder_keys, local_path
 from sluice.pyspark._sql.tokens import parse_type
 
-_READING = {"parquet": {}, "csv": {}, "json": {"mode": "PERMISSIVE", "prefersbigint": "true"}}
+_READING = {
+    "parquet": {},
+    "csv": {"likespark": "true"},
+    "json": {"mode": "PERMISSIVE", "prefersbigint": "true", "likespark": "true"},
+}
 _MOMENTS = {
     "timestampformat": "yyyy-MM-dd'T'HH:mm:ss.SSSXXX",
     "timestampntzformat": "yyyy-MM-dd'T'HH:mm:ss.SSS",
@@ -38,27 +40,6 @@ def lowered(options: Mapping[str, str]) -> dict[str, str]:
     return {key.lower(): value for key, value in options.items()}
 
 
-def _sorted_fields(kind: t.DataType) -> t.DataType:
-    if isinstance(kind, t.ArrayType):
-        return t.ArrayType(_sorted_fields(kind.elementType))
-    if isinstance(kind, t.StructType):
-        fields = sorted(kind, key=lambda f: f.name.encode("utf-16-be"))
-        return t.StructType([t.StructField(f.name, _sorted_fields(f.dataType)) for f in fields])
-    return kind
-
-
-def _converts(found: t.DataType, declared: t.DataType) -> bool:
-    if isinstance(found, t.ArrayType) and isinstance(declared, t.ArrayType):
-        return _converts(found.elementType, declared.elementType)
-    if isinstance(found, t.StructType) and isinstance(declared, t.StructType):
-        return any(f.name in found.names and _converts(found[f.name].dataType, f.dataType) for f in declared)
-    if declared in types.BITS:
-        return found != types.LONG
-    if isinstance(declared, t.FloatType | t.DoubleType):
-        return not isinstance(found, t.NumericType)
-    return declared == types.BOOLEAN != found
-
-
 def table_name(parts: list[str]) -> str:
     if [part.lower() for part in parts[:-1]] not in ([], ["default"], ["spark_catalog", "default"]):
         raise refusal(f"a table outside the database default: {'.'.join(parts)}")
@@ -68,6 +49,7 @@ def table_name(parts: list[str]) -> str:
 class Storage:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._files = Files(engine, self.view)
         self.sources: dict[str, type] = {}
         self.tables: dict[str, list[str]] = {}  # and the columns that each is partitioned by
 
@@ -109,47 +91,7 @@ class Storage:
             declared = declared or self._own_schema(source, options)
             name = self.view(source, options, declared)
             return self._engine.read(name, declared or self._engine.schema_of(name))
-        path = options.get("path", "")
-        if path and not set(path) & set("*?[{:~") and not Path(path).exists():
-            raise invalid("PATH_NOT_FOUND", f"Path does not exist: {Path(path).absolute()}.")
-        keys = _folder_keys(Path(path)) if path and options.get("recursivefilelookup") != "true" else []
-        if declared is None:
-            name = self.view(source, options, None)
-            schema = self._engine.schema_of(name)
-            if source != "json":
-                return self._engine.read(name, schema)
-            if types.holds(schema, t.DecimalType):
-                raise refusal("finding the type of a JSON integer of more than 64 bits: give a schema")
-            own = _sorted_fields(t.StructType([f for f in schema if f.name.lower() not in keys]))
-            assert isinstance(own, t.StructType)
-            fields = own.fields + [f for f in schema if f.name.lower() in keys]
-        else:  # Spark adds the folders' columns, and puts them last
-            known = {f.name.lower(): f for f in declared}
-            if any(key not in known for key in keys):
-                known = {
-                    f.name.lower(): f for f in self._engine.schema_of(self.view(source, options, None))
-                } | known
-            fields = [f for f in declared if f.name.lower() not in keys] + [known[key] for key in keys]
-        schema = types.all_nullable(t.StructType(fields))
-        frame = self._engine.read(self.view(source, options, schema), schema)
-        if source == "json" and declared is not None:
-            self._check_json(frame, options)
-        return frame
-
-    def _check_json(self, frame: Frame, options: Mapping[str, str]) -> None:
-        """The engine reads "1", 1.0 and true as the integer 1, where Spark gives null."""
-        try:
-            found = self._engine.schema_of(self.view("json", options, None))
-        except Error:  # there are no files yet, or the scan will say what is wrong
-            return
-        for column in frame.columns:
-            if column.name in found.names and _converts(found[column.name].dataType, column.value.type):
-                present = frame.where(f"{column.value} IS NOT NULL").showing([column])
-                if self._engine.fetch(f"{present.query()} LIMIT 1").num_rows:
-                    kind = types.spelled(column.value.type)
-                    raise refusal(
-                        f"JSON values of another type in {column.name}, a {kind}: read STRING, and cast"
-                    )
+        return self._files.read(source, options, declared)
 
     def _own_schema(self, source: str, options: Mapping[str, str]) -> t.StructType | None:
         """Asks a class itself, since the engine doesn't tell which of its columns can't be null."""
@@ -180,6 +122,7 @@ class Storage:
                 raise refusal(f"writing the column {column.name}, of type {types.spelled(column.value.type)}")
         folders = [operators.named(frame, key) for key in keys]
         named = [c.at(f"nullif({c.value}, '')") if c.value.type == types.STRING else c for c in folders]
+        named = [replace(column, name=key) for column, key in zip(named, keys, strict=True)]
         return replace(frame, columns=[column for column in frame.columns if column not in folders] + named)
 
     def _create(
@@ -222,9 +165,17 @@ class Storage:
             self.tables[name] = keys
             self._engine.forget(quote(name))
 
-    def save(self, frame: Frame, source: str, options: Mapping[str, str], keys: list[str], mode: str) -> None:
+    def save(
+        self, frame: Frame, source: str, options: Mapping[str, str], keys: list[str], mode: str, dynamic: bool
+    ) -> None:
         self.check_format(source)
         frame, name = self.writable(frame, keys), self._engine.name()
+        if source == "csv":
+            options = {**options, "multiline": "true"}  # or a line break in a value would be refused
+            if len(frame.columns) - len(keys) == 1 and not options.get(
+                "nullvalue"
+            ):  # Spark writes no empty line
+                frame = frame.where(f"{frame.columns[0].value} IS NOT NULL")
         if self._is_text(source):
             if [c.value.type for c in frame.columns[: len(frame.columns) - len(keys)]] != [types.STRING]:
                 raise invalid(
@@ -253,7 +204,7 @@ class Storage:
         frame = frame.showing(frame.columns[:first_key] + folders)
         if not options.get("path"):
             raise invalid("PATH_NOT_SPECIFIED", f"Writing {source} needs a path.")
-        folder = Path(options["path"].removeprefix("file://").removeprefix("file:"))
+        folder = local_path(options["path"])
         if ":" in folder.parts[0] and mode in ("error", "ignore"):
             raise refusal(f"the mode {mode} outside the local disk: use append or overwrite")
         if folder.exists() and mode in ("error", "ignore"):
@@ -262,6 +213,11 @@ class Storage:
             raise invalid(
                 "PATH_ALREADY_EXISTS", f'Path {folder.absolute()} already exists. Set mode as "overwrite".'
             )
+        if (present := folder_keys(folder)) and present != [key.lower() for key in keys]:
+            raise refusal(f"writing to {folder} with other partition columns than its own, {present}")
+        if source == "csv" and any(column.value.type == types.BINARY for column in frame.columns):
+            raise refusal("writing BINARY to CSV")
+        self._files.before_write(folder, frame.query(), mode == "overwrite" and not dynamic)
         self._create(name, frame, source, options, keys, filled=False)
         try:
             self._engine.run(
@@ -269,6 +225,7 @@ class Storage:
             )
         finally:
             self._engine.run(f"DROP TABLE {name}")
+        self._files.after_write(folder)
         if folder.is_dir():
             (folder / "_SUCCESS").touch()
 
@@ -286,10 +243,3 @@ def _ddl(kind: t.DataType) -> str:
 
 def columns_ddl(schema: t.StructType) -> str:
     return ", ".join(f"{quote(f.name)} {_ddl(f.dataType)}" for f in schema)
-
-
-def _folder_keys(folder: Path) -> list[str]:
-    inner = (
-        next((path for path in folder.glob("[!_.]*=*") if path.is_dir()), None) if folder.is_dir() else None
-    )
-    return [unquote(inner.name.partition("=")[0]).lower(), *_folder_keys(inner)] if inner else []

@@ -61,10 +61,11 @@ class Udfs:
             def create(name: str, needed: set[str]) -> None:
                 session, rows, results = self._engine.session, self._engine.name(), self._engine.name()
                 kept = f"COLUMNS(lambda name: list_contains({sorted(needed | {spare})}, name))"
-                session.sql(
-                    f"CREATE TEMPORARY TABLE {rows} AS SELECT {kept} FROM "
-                    f"(SELECT *, 0 AS {spare} FROM {source})"
-                )
+                query = f"SELECT {kept} FROM (SELECT *, 0 AS {spare} FROM {source})"
+                if result not in needed:
+                    self._engine.store(name, query)
+                    return
+                self._engine.store(rows, query)
                 try:
                     self._results(
                         job,

@@ -204,7 +204,7 @@ class ExpressionParser(Tokens):
             return tree.Lambda([name], self.expression())
         if self.take("("):
             return self._call(name.lower())
-        return Call(name.lower(), []) if word in ("CURRENT_DATE", "CURRENT_TIMESTAMP") else tree.Name([name])
+        return tree.Name([name])
 
     def _parameter(self, name: str | None) -> Node:
         if name is None and self._given:

@@ -1,11 +1,12 @@
 """Numbers, intervals, and strings that have a type before them."""
 
 import re
-from dataclasses import replace
+import sys
 from decimal import Decimal
 
 from pyspark.sql.types import DataType
 
+from sluice.pyspark import _tree as tree
 from sluice.pyspark import _types as types
 from sluice.pyspark._casts import cast
 from sluice.pyspark._errors import refusal, unparsable
@@ -38,6 +39,8 @@ def number(text: str) -> Value:
     digits = text.upper().rstrip("BDLSYF")
     suffix = text.upper()[len(digits) :]
     if suffix in ("D", "F") or (not suffix and "E" in digits):
+        if abs(float(digits)) > (3.4028234663852886e38 if suffix == "F" else sys.float_info.max):
+            raise unparsable(f"The number {text} doesn't fit its type.")
         return literal(float(digits), types.FLOAT if suffix == "F" else types.DOUBLE)
     if suffix != "BD" and digits.lstrip("-").isdigit():
         for kind in _WHOLE[suffix]:
@@ -48,7 +51,7 @@ def number(text: str) -> Value:
     return decimal_literal(Decimal(digits))
 
 
-def typed(word: str, text: str) -> Value:
+def typed(word: str, text: str) -> Value | tree.Cast:
     if word == "X":
         if not re.fullmatch("[0-9a-fA-F]*", text):
             raise unparsable(f"X'{text}' isn't hexadecimal.")
@@ -56,7 +59,7 @@ def typed(word: str, text: str) -> Value:
     value = cast(literal(text), TYPED[word])
     if value.is_literal:
         return literal(value.constant, value.type)
-    return replace(value, nullable=False, name=f"{types.spelled(value.type)} '{text}'")
+    return tree.Cast(literal(text), value.type, is_literal=True)
 
 
 def interval(amounts: list[tuple[str, str]]) -> Value:

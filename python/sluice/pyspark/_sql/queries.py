@@ -3,7 +3,7 @@
 import itertools
 
 from sluice.pyspark import _tree as tree
-from sluice.pyspark._errors import invalid
+from sluice.pyspark._errors import invalid, unparsable
 from sluice.pyspark._sql.expressions import ExpressionParser, fields
 from sluice.pyspark._tree import Node, Query
 
@@ -38,12 +38,16 @@ class Parser(ExpressionParser):
         offset = self.expression() if self.take("OFFSET") else None
         return tree.Sorted(body, order, limit, offset) if order or limit or offset else body
 
-    def _with(self) -> Query:
+    def _with(self, *earlier: str) -> Query:
         name = self.name()
+        if name.lower() in earlier:
+            raise unparsable(f"WITH defines {name} twice.")
         columns = self.bracketed(self.name) if self.key() == "(" else []
         self.take("AS")
         definition = tree.Renamed(self.bracketed(self.query)[0], name, columns)
-        return tree.With(name, definition, self._with() if self.take(",") else self.query())
+        return tree.With(
+            name, definition, self._with(*earlier, name.lower()) if self.take(",") else self.query()
+        )
 
     def _intersection(self) -> Query:
         body = self._term()
@@ -142,6 +146,8 @@ class Parser(ExpressionParser):
     def _join(self, left: Query, kind: str, natural: bool = False) -> Query:
         lateral = bool(self.take("LATERAL"))
         join = tree.Join(left, self._table(), kind, natural=natural, lateral=lateral)
+        if natural:
+            return join
         if self.take("ON"):
             join.condition = self.expression()
         elif self.take("USING"):

@@ -144,9 +144,9 @@ class Tokens:
             items.append(item())
         return items
 
-    def bracketed(self, item: Callable[[], T]) -> list[T]:
+    def bracketed(self, item: Callable[[], T], may_be_empty: bool = False) -> list[T]:
         self.expect("(")
-        items = [] if self.key() == ")" else self.several(item)
+        items = [] if may_be_empty and self.key() == ")" else self.several(item)
         self.expect(")")
         return items
 
@@ -155,7 +155,9 @@ class Tokens:
         if word in ("DECIMAL", "DEC", "NUMERIC", "CHAR", "VARCHAR"):
             sizes = self.bracketed(lambda: int(self.of_kind("number"))) if self.key() == "(" else []
             if "CHAR" in word:
-                return t.CharType(*sizes[:1] or [1]) if word == "CHAR" else t.VarcharType(*sizes[:1] or [1])
+                if len(sizes) != 1:
+                    raise unparsable(f"The type {word} needs a length. Use STRING for text of any length.")
+                return t.CharType(*sizes) if word == "CHAR" else t.VarcharType(*sizes)
             return t.DecimalType(*sizes)
         if word == "INTERVAL" and (first := self.take(*UNITS)):
             return interval_type(first, self.expect(*UNITS) if self.take("TO") else first)
