@@ -46,7 +46,7 @@ def _count(group: Group, *args: Value) -> Value:
         return Value(
             group.call("count", f"row({', '.join(map(str, args))})", where=_present(*args)), LONG, False
         )
-    every_row = args[0].is_literal and not args[0].nullable and not group.distinct
+    every_row = not args[0].nullable and not group.distinct  # and Spark doesn't work it out
     return Value(group.call("count", "*" if every_row else args[0]), LONG, False)
 
 

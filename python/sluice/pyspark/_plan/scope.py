@@ -313,6 +313,10 @@ class Scope:
         args = self.arguments(node)
         if self.frame.inline and node.name == "[]" and may_raise(args[0].sql):  # Spark builds the whole first
             args[0] = replace(args[0], sql=opaque(args[0].sql))
+        if node.name in ("isnull", "isnotnull") and not (self.frame.inline or args[0].nullable):
+            args[0] = (
+                replace(args[0], sql="0") if may_fail(args[0].sql) else args[0]
+            )  # Spark knows the answer
         return maps.part(*args) if node.name == "[]" else found(args)
 
     def _closure(self, node: tree.Lambda) -> Closure:
