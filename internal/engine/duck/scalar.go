@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"runtime/cgo"
+	"slices"
 	"strconv"
 	"unsafe"
 )
@@ -24,19 +25,26 @@ func (db *DB) Define(name string, arity int, f TextFunction) error {
 	return try(func(c *call) {
 		varchar := newType(c, db.side.factory, "VARCHAR")
 		defer C.duckdb_v2_logical_type_destroy(&varchar)
-		var fn, signature C.ref
-		c.check(C.duckdb_v2_scalar_function_create(db.side.factory, &fn, &c.err))
-		defer C.duckdb_v2_scalar_function_destroy(&fn)
-		c.check(C.duckdb_v2_scalar_function_set_name(fn, c.str(name), &c.err))
-		c.check(C.duckdb_v2_scalar_function_get_signature(fn, &signature, &c.err))
-		for i := range arity {
-			c.check(C.duckdb_v2_function_signature_add_parameter(signature, c.str("text"+strconv.Itoa(i)), varchar, nil, 0, &c.err))
-		}
-		c.check(C.duckdb_v2_function_signature_set_return_type(signature, varchar, &c.err))
-		c.check(C.duckdb_v2_scalar_function_set_user_data(fn, keep(textFunction{arity, f}), &c.err))
-		c.check(C.duckdb_v2_scalar_function_set_exec_callback(fn, C.sluiceTextFunction, &c.err))
-		c.check(C.duckdb_v2_connection_register_scalar_function(db.side.ref, fn, &c.err))
+		registerScalar(c, db.side, name, slices.Repeat([]C.ref{varchar}, arity), varchar, func(fn C.ref) {
+			c.check(C.duckdb_v2_scalar_function_set_user_data(fn, keep(textFunction{arity, f}), &c.err))
+			c.check(C.duckdb_v2_scalar_function_set_exec_callback(fn, C.sluiceTextFunction, &c.err))
+		})
 	})
+}
+
+// registerScalar adds a function with parameters and a result of some types. complete gives it its callbacks.
+func registerScalar(c *call, conn *Conn, name string, parameters []C.ref, result C.ref, complete func(fn C.ref)) {
+	var fn, signature C.ref
+	c.check(C.duckdb_v2_scalar_function_create(conn.factory, &fn, &c.err))
+	defer C.duckdb_v2_scalar_function_destroy(&fn)
+	c.check(C.duckdb_v2_scalar_function_set_name(fn, c.str(name), &c.err))
+	c.check(C.duckdb_v2_scalar_function_get_signature(fn, &signature, &c.err))
+	for i, t := range parameters {
+		c.check(C.duckdb_v2_function_signature_add_parameter(signature, c.str("argument"+strconv.Itoa(i)), t, nil, 0, &c.err))
+	}
+	c.check(C.duckdb_v2_function_signature_set_return_type(signature, result, &c.err))
+	complete(fn)
+	c.check(C.duckdb_v2_connection_register_scalar_function(conn.ref, fn, &c.err))
 }
 
 //export sluiceTextFunction

@@ -77,25 +77,16 @@ func registerTapFunctions(c *call, conn *Conn) {
 	var anything C.ref
 	c.check(C.duckdb_v2_factory_create_type_from_id(conn.factory, typeAny, nil, nil, 0, &anything, &c.err))
 	defer C.duckdb_v2_logical_type_destroy(&anything)
-	register := func(name string, bind unsafe.Pointer, parameters ...string) {
-		var fn, signature C.ref
-		c.check(C.duckdb_v2_scalar_function_create(conn.factory, &fn, &c.err))
-		defer C.duckdb_v2_scalar_function_destroy(&fn)
-		c.check(C.duckdb_v2_scalar_function_set_name(fn, c.str(name), &c.err))
-		c.check(C.duckdb_v2_scalar_function_get_signature(fn, &signature, &c.err))
-		c.check(C.duckdb_v2_function_signature_add_parameter(signature, c.str("handle"), varchar, nil, 0, &c.err))
-		for _, parameter := range parameters {
-			c.check(C.duckdb_v2_function_signature_add_parameter(signature, c.str(parameter), anything, nil, 0, &c.err))
-		}
-		c.check(C.duckdb_v2_function_signature_set_return_type(signature, anything, &c.err))
-		const fallibility, infallible = 0x10200, 0x10200 // DuckDB offers a scan no filter that can fail
-		c.check(C.duckdb_v2_scalar_function_set_property(fn, fallibility, infallible, &c.err))
-		c.check(C.duckdb_v2_scalar_function_set_resolve_types_callback(fn, bind, &c.err))
-		c.check(C.duckdb_v2_scalar_function_set_exec_callback(fn, C.sluiceTap, &c.err))
-		c.check(C.duckdb_v2_connection_register_scalar_function(conn.ref, fn, &c.err))
+	register := func(name string, bind unsafe.Pointer, parameters ...C.ref) {
+		registerScalar(c, conn, name, parameters, anything, func(fn C.ref) {
+			const fallibility, infallible = 0x10200, 0x10200 // DuckDB offers a scan no filter that can fail
+			c.check(C.duckdb_v2_scalar_function_set_property(fn, fallibility, infallible, &c.err))
+			c.check(C.duckdb_v2_scalar_function_set_resolve_types_callback(fn, bind, &c.err))
+			c.check(C.duckdb_v2_scalar_function_set_exec_callback(fn, C.sluiceTap, &c.err))
+		})
 	}
-	register(KeyFunction, C.sluiceBindKey, "value")
-	register(ProbeFunction, C.sluiceBindProbe, "value", "field")
+	register(KeyFunction, C.sluiceBindKey, varchar, anything)
+	register(ProbeFunction, C.sluiceBindProbe, varchar, anything, anything)
 }
 
 //export sluiceBindKey
