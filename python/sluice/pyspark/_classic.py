@@ -103,6 +103,7 @@ def adapt_client(session_class: type) -> None:
     attribute, join, agg = DataFrame.__getattr__, DataFrame.join, GroupedData.agg
     frame_agg, dropna = DataFrame.agg, DataFrame.dropna
     fillna, replace, to = DataFrame.fillna, DataFrame.replace, DataFrame.to
+    write_stream = vars(DataFrame)["writeStream"]
     sample, split = DataFrame.sample, DataFrame.randomSplit
     numeric_agg, pivot = GroupedData._numeric_agg, GroupedData.pivot
     converter = LocalDataToArrowConversion._create_converter
@@ -144,6 +145,13 @@ def adapt_client(session_class: type) -> None:
         if is_ours(frame) and seed is not None:
             raise refusal(SEEDS)
         return split(frame, weights, seed)
+
+    def checked_write_stream(frame: DataFrame) -> Any:
+        if is_ours(frame) and not frame.isStreaming:
+            raise invalid(
+                "WRITE_STREAM_NOT_ALLOWED", "writeStream can be called only on a streaming DataFrame."
+            )
+        return write_stream.fget(frame)
 
     def typed_fillna(frame: DataFrame, value: Any, subset: Any = None) -> Any:
         if is_ours(frame) and isinstance(value, dict) and len(value) == 1:
@@ -211,6 +219,7 @@ def adapt_client(session_class: type) -> None:
         (DataFrame, "fillna", typed_fillna),
         (DataFrame, "replace", checked_replace),
         (DataFrame, "to", resolved_to),
+        (DataFrame, "writeStream", property(checked_write_stream)),
         (DataFrame, "sample", unseeded_sample),
         (DataFrame, "randomSplit", unseeded_split),
         (GroupedData, "agg", ordered_agg),

@@ -43,8 +43,7 @@ _ENGINE_FAULTS = {
 _BEYOND_THE_ENGINE = (
     r"which Spark reads in another way|has no option|holds a line break|"
     r": option \w+ must be|holds no data to find the columns|"
-    r"(?i:not (yet |currently )?(supported|implemented))|^No function matches|"
-    r"^Referenced column|^Max expression depth"
+    r"(?i:not (yet |currently )?(supported|implemented))|^Max expression depth"
 )
 
 

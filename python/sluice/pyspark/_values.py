@@ -24,6 +24,7 @@ MICROS = {"DAY": 86_400_000_000, "HOUR": 3_600_000_000, "MINUTE": 60_000_000, "S
 
 _REPEATABLE = 100  # the longest SQL that is written out again where it is needed twice
 _VARIES = object()
+_STRING = re.compile("'[^']*'")
 NARROWING = "/*narrowing*/"  # marks a cast whose range the engine itself checks
 
 
@@ -163,7 +164,9 @@ def may_raise(sql: str) -> bool:
 
 def may_fail(sql: str) -> bool:
     """Counts arithmetic too. That seldom overflows, so it is guarded only where a guard costs little."""
-    return may_raise(sql) or bool(re.search(r" [-+*] |-\(|\b(abs|map|map_from_entries)\(", sql))
+    return may_raise(sql) or bool(
+        re.search(r" [-+*] |-\(|\b(abs|map|map_from_entries)\(", _STRING.sub("", sql))
+    )
 
 
 def unpredicted(body: Callable[[str], str], value: Value) -> str:

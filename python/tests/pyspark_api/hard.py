@@ -87,7 +87,8 @@ def _result(case, names, folder):
     else:
         result = names["spark"].sql(case if re.match("SELECT|WITH|VALUES|FROM", case) else f"SELECT {case}")
     is_sorted = (
-        re.search(r"ORDER BY[^()]*$|(?<!W)(?<!\)\))\.(orderBy|sort)\(", case) and "over" not in case.lower()
+        re.search(r"ORDER BY[^()]*$|(?<!W)(?<!\)\))\.(orderBy|sort)\((?!.*\.groupBy)", case)
+        and "over" not in case.lower()
     )
     if isinstance(result, pandas.DataFrame):  # pandas 3 has other types for text and for times
         lines = result.to_csv(index=False).split("\n")

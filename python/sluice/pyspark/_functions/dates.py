@@ -6,7 +6,7 @@ from pyspark.sql import types as t
 
 from sluice.pyspark import _clock as clock
 from sluice.pyspark._casts import cast
-from sluice.pyspark._errors import refusal
+from sluice.pyspark._errors import invalid, refusal
 from sluice.pyspark._functions.mathematics import round_double
 from sluice.pyspark._functions.table import call, define, function, result, unsuited
 from sluice.pyspark._types import BYTE, DATE, DOUBLE, INT, INTERVALS, MOMENTS, STRING, TIMESTAMP
@@ -116,6 +116,9 @@ def _extract(unit: Value, source: Value) -> Value:
     if name is None:
         raise refusal(f"extracting the field {unit.name}")
     if isinstance(source.type, INTERVALS) and name in _IN_INTERVALS[type(source.type)]:
+        fields = list(_IN_INTERVALS[type(source.type)])
+        if name not in fields[source.type.startField : source.type.endField + 1]:
+            raise invalid("INVALID_EXTRACT_FIELD", f"{source.name} has no field {unit.name}.")
         return result(*_IN_INTERVALS[type(source.type)][name], source)
     if source.type not in (*MOMENTS, STRING):
         raise unsuited("extract", source)

@@ -79,6 +79,9 @@ class GroupScope(Scope):
             )
         return self._groups[key.sql]
 
+    def materialize(self) -> None:
+        """The frame's columns lie beneath the groups."""
+
     def keep(self, sql: str) -> str:
         return self._results.setdefault(sql, fresh())
 
