@@ -88,7 +88,11 @@ func (s *Source) OpenForQuery(ctx context.Context, req source.Request, q scan.Qu
 
 func (t *table) openFormat(ctx context.Context, q scan.Query) (err error) {
 	files := func() []format.File { return t.filesOf(t.known().Files) }
-	if t.format, err = t.source.Format.Open(ctx, format.Request{Request: t.req, Files: files, Keys: t.keys, Query: q, Remote: t.stores.HasRemote()}); err == nil {
+	req := format.Request{Request: t.req, Files: files, Keys: t.keys, Query: q, Remote: t.stores.HasRemote()}
+	if refuted := tableOf(q.Refuted); refuted != nil {
+		req.Earlier = refuted.format
+	}
+	if t.format, err = t.source.Format.Open(ctx, req); err == nil {
 		t.setSchema()
 	}
 	return err

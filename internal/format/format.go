@@ -50,6 +50,8 @@ type Request struct {
 	Keys []arrow.Field
 	// Query is the zero one unless the table serves one query alone.
 	scan.Query
+	// Earlier is the format's own part of the Query's refuted table, if there is one.
+	Earlier Table
 	// Remote says that some of the files are.
 	Remote bool
 }

@@ -194,7 +194,7 @@ func (q query) start(tb testing.TB, f format.Format, req format.Request) (r resu
 		defer batch.Release()
 	}
 	if !stands() {
-		req.Schema, req.MayPresume = nil, false
+		req.Schema, req.MayPresume, req.Earlier = nil, false, t
 		r = q.start(tb, f, req)
 		r.starts++
 		return r

@@ -10,7 +10,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/format/input"
@@ -26,8 +25,6 @@ type Format struct {
 
 	pipes    input.Pipes
 	recorded blocks.Budget
-	// refuted has the open tables whose presumed columns proved wrong, for the queries that start again.
-	refuted sync.Map
 }
 
 // New returns the format for one engine.

@@ -3,7 +3,6 @@ package json
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -44,7 +43,7 @@ var errPresumed = errors.New("the columns of a sample don't fit the whole input"
 func (t *table) presume(ctx context.Context, req detect.Request) bool {
 	const fewRanges = 2
 	if !t.req.MayPresume || format.TotalSize(req.Files) <= fewRanges*t.spec.RangeSize ||
-		slices.ContainsFunc(req.Files, func(f format.File) bool { return f.Local == "" || f.Pipe }) {
+		slices.ContainsFunc(req.Files, func(f format.File) bool { return f.Serial || f.Pipe }) {
 		return false
 	}
 	survey, err := detect.NewSurvey(ctx, req)
@@ -86,9 +85,10 @@ func (t *table) confirm(ctx context.Context) bool {
 		var err error
 		if p.whole, err = p.survey.Finish(ctx); err != nil {
 			p.outcome.Store(refuted)
-		} else if t.weigh(p.whole); !p.outcome.CompareAndSwap(undecided, confirmed) {
-			t.src.refuted.Store(t, nil)
+			return
 		}
+		t.weigh(p.whole)
+		p.outcome.CompareAndSwap(undecided, confirmed)
 	})
 	return p.outcome.Load() == confirmed
 }
@@ -96,13 +96,10 @@ func (t *table) confirm(ctx context.Context) bool {
 // inherit reports whether it took over the finding and the recordings of a refuted table of the same files.
 func (t *table) inherit(req detect.Request) bool {
 	same := func(a, b format.File) bool { return a.Path == b.Path && a.Size == b.Size && a.ModTime.Equal(b.ModTime) }
-	for key := range t.src.refuted.Range {
-		old := key.(*table)
-		if p := old.presumption; maps.Equal(old.req.Options, t.req.Options) && slices.EqualFunc(p.files, req.Files, same) && p.whole.Covers(req.Use) {
-			t.src.refuted.Delete(old)
-			t.found, t.spec = p.whole, old.spec
-			return true
-		}
+	old, ok := t.req.Earlier.(*table)
+	if !ok || old.presumption.whole == nil || !slices.EqualFunc(old.presumption.files, req.Files, same) || !old.presumption.whole.Covers(req.Use) {
+		return false
 	}
-	return false
+	t.found, t.spec = old.presumption.whole, old.spec
+	return true
 }

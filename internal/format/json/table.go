@@ -84,7 +84,6 @@ func (j *Format) open(ctx context.Context, req format.Request, listing bool) (_ 
 
 // Close frees what detection kept.
 func (t *table) Close() error {
-	t.src.refuted.Delete(t)
 	return errors.Join(t.spec.Kept.Close(), t.spec.Recordings.Close())
 }
 

@@ -300,7 +300,8 @@ func (c *cache) newBuffer(size int) (buffer []byte) {
 		return make([]byte, size)
 	}
 	if len(c.slab) == 0 {
-		c.slab = recycle.Slab(slabSize)
+		c.slab = make([]byte, slabSize)
+		recycle.PreferHugePages(c.slab)
 	}
 	buffer, c.slab = c.slab[:size:size], c.slab[size:]
 	return buffer

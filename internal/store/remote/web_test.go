@@ -126,19 +126,22 @@ func TestAFileThatIsScannedOnASamplesTypesIsFetchedOnce(t *testing.T) {
 		return false
 	}
 	const rows = 20_000 // before the odd one, and again after it
-	usual := strings.Repeat("1,"+strings.Repeat("a", 500)+"\n", rows)
-	for i, c := range []struct{ odd, query, want string }{
+	cases := []struct{ odd, query, want string }{
 		{"2", "SELECT sum(n) FROM @", "40002"},
 		{"2.5", "SELECT sum(n) FROM @", "40002.5"},
-		{"x", "SELECT max(n) FROM @ WHERE note LIKE 'a%'", "1"},
+		{`"x"`, "SELECT max(n) FROM @ WHERE note LIKE 'a%'", "1"},
 		{"2", "SELECT n, repeat(note, 2) FROM @", strings.Repeat("|1,"+strings.Repeat("a", 1000), rows)[1:] + "|2,bb" + strings.Repeat("|1,"+strings.Repeat("a", 1000), rows)},
-	} {
-		name, text := fmt.Sprint(i, ".csv"), "n,note\n"+usual+c.odd+",b\n"+usual
-		must(t, os.WriteFile(name, []byte(text), 0o600))
-		fetched.Store(0)
-		u.expect(strings.Replace(c.query, "@", "'TOP/"+name+"'", 1), c.want)
-		if fetched.Load() != int64(len(text)) {
-			t.Errorf("%s with %s fetched %d bytes of %d", c.query, c.odd, fetched.Load(), len(text))
+	}
+	for ending, spelling := range map[string][2]string{".csv": {"n,note\n", "%s,%s\n"}, ".jsonl": {"", `{"n":%s,"note":"%s"}` + "\n"}} {
+		usual := strings.Repeat(fmt.Sprintf(spelling[1], "1", strings.Repeat("a", 500)), rows)
+		for i, c := range cases {
+			name, text := fmt.Sprint(i, ending), spelling[0]+usual+fmt.Sprintf(spelling[1], c.odd, "b")+usual
+			must(t, os.WriteFile(name, []byte(text), 0o600))
+			fetched.Store(0)
+			u.expect(strings.Replace(c.query, "@", "'TOP/"+name+"'", 1), c.want)
+			if fetched.Load() != int64(len(text)) {
+				t.Errorf("%s with %s fetched %d bytes of %d", c.query, name, fetched.Load(), len(text))
+			}
 		}
 	}
 }

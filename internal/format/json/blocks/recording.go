@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/sluice/sluice/internal/format/json/tape"
+	"github.com/sluice/sluice/internal/recycle"
 )
 
 // mostRecorded is how much memory the recordings that share a [Budget] may take. Blocks that don't fit
@@ -67,7 +68,7 @@ func (r *Recordings) newSlab(n int) []uint32 {
 	size := (n*wordSize/unit + 1) * unit
 	if r.Budget.used.Add(int64(size)) <= mostRecorded {
 		if slab, err := syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE); err == nil {
-			preferHugePages(slab)
+			recycle.PreferHugePages(slab)
 			r.slabs, r.spent = append(r.slabs, slab), r.spent+size
 			return unsafe.Slice((*uint32)(unsafe.Pointer(&slab[0])), size/wordSize)
 		}

@@ -69,29 +69,39 @@ var errSampled = errors.New("one block is enough")
 // Sample reads a few blocks: the first, the last and some between. The finding's Rows are an estimate.
 func (s *Survey) Sample(ctx context.Context) (*Finding, error) {
 	const mostGaps = 16
-	by, last := newSurveyor(&s.req, nil, s.req.Spec.NewReader), len(s.tasks)-1
-	var rows, size int64
+	last := len(s.tasks) - 1
+	var samples []task
 	for i, gaps := 0, min(last, mostGaps); i <= gaps; i++ {
 		t := s.tasks[i*last/max(gaps, 1)]
 		if t.number == last {
 			t.From = max(t.From, t.To-int64(s.req.Spec.BlockSize))
 		}
-		err := by.read(ctx, &t, func() error {
-			if size += int64(by.reader.Size); t.rows > 0 {
+		samples = append(samples, t)
+	}
+	var rows int64
+	var size atomic.Int64
+	found := s.run(samples, s.req.Spec.NewReader, func(by *surveyor, t *task) error {
+		err := by.read(ctx, t, func() error {
+			if size.Add(int64(by.reader.Size)); t.rows > 0 {
 				return errSampled
 			}
 			return nil
 		})
-		if rows += t.rows; err != nil && !errors.Is(err, errSampled) {
-			return nil, err
+		if errors.Is(err, errSampled) {
+			return nil
+		}
+		return err
+	})
+	for _, t := range samples {
+		if rows += t.rows; t.err != nil {
+			return nil, t.err
 		}
 	}
-	found := s.add(by)
 	if s.req.Use != nil && found.HasNumbered {
 		s.useAll()
 		return s.Sample(ctx)
 	}
-	found.Rows = int64(float64(rows) * float64(format.TotalSize(s.req.Files)) / float64(size+1))
+	found.Rows = int64(float64(rows) * float64(format.TotalSize(s.req.Files)) / float64(size.Load()+1))
 	return found, nil
 }
 
@@ -109,22 +119,7 @@ func (s *Survey) Finish(ctx context.Context) (*Finding, error) {
 	if s.req.Keep {
 		newReader = s.req.Spec.NewKeeper
 	}
-	surveyors := make([]*surveyor, min(max(s.req.Threads, 1), len(left)))
-	var next atomic.Int64
-	var group sync.WaitGroup
-	for i := range surveyors {
-		group.Go(func() {
-			surveyors[i] = newSurveyor(&s.req, nil, newReader)
-			for n := next.Add(1) - 1; n < int64(len(left)); n = next.Add(1) - 1 {
-				if left[n].err = surveyors[i].read(ctx, &left[n], func() error { return nil }); left[n].err != nil {
-					next.Store(int64(len(left)))
-				}
-			}
-		})
-	}
-	group.Wait()
-
-	found := s.add(surveyors...)
+	found := s.run(left, newReader, func(by *surveyor, t *task) error { return by.read(ctx, t, func() error { return nil }) })
 	for _, t := range slices.Concat(s.tasks, left) {
 		if found.Rows += t.rows; t.err != nil {
 			return nil, t.err
@@ -137,6 +132,25 @@ func (s *Survey) Finish(ctx context.Context) (*Finding, error) {
 		return Columns(ctx, req)
 	}
 	return found, nil
+}
+
+// run does tasks on several threads until one fails, and returns all that has been found by then.
+func (s *Survey) run(tasks []task, newReader func(tape.Guide) *blocks.Reader, do func(*surveyor, *task) error) *Finding {
+	surveyors := make([]*surveyor, min(max(s.req.Threads, 1), len(tasks)))
+	var next atomic.Int64
+	var group sync.WaitGroup
+	for i := range surveyors {
+		group.Go(func() {
+			surveyors[i] = newSurveyor(&s.req, nil, newReader)
+			for n := next.Add(1) - 1; n < int64(len(tasks)); n = next.Add(1) - 1 {
+				if tasks[n].err = do(surveyors[i], &tasks[n]); tasks[n].err != nil {
+					next.Store(int64(len(tasks)))
+				}
+			}
+		})
+	}
+	group.Wait()
+	return s.add(surveyors...)
 }
 
 // add takes in what some surveyors have seen, and returns all that has been found so far.
