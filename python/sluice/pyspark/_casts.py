@@ -15,6 +15,7 @@ from sluice.pyspark._types import BINARY, BITS, BOOLEAN, DATE, DOUBLE, FLOAT, NT
 from sluice.pyspark._values import (
     EPOCH,
     NARROWING,
+    ZONE,
     Value,
     each,
     field,
@@ -66,6 +67,8 @@ def _fold(value: Value, target: t.DataType) -> Value | None:
         if target in types.MOMENTS and re.fullmatch(_ISO, constant, re.ASCII):
             with contextlib.suppress(ValueError, OverflowError):
                 moment = datetime.datetime.fromisoformat(constant)
+                if target == TIMESTAMP and moment < EPOCH and ZONE.get() != "UTC":
+                    return None  # the system's history of some zones isn't the engine's, or Java's
                 count = (
                     (moment - EPOCH).days if target == DATE else clock.micros_of(moment, target == TIMESTAMP)
                 )
@@ -143,8 +146,14 @@ def _number(sql: str, source: t.DataType, target: t.DataType, plain: str) -> str
         if isinstance(source, t.DecimalType) and source.precision > 18 and target != types.LONG:
             sql = _number(sql, source, DOUBLE, plain)  # as Spark does, so 0.99999999999999999999 is 1
         sql = f"trunc({sql})"
-    elif source in (FLOAT, DOUBLE) and isinstance(target, t.DecimalType):  # Spark rounds the shortest digits
-        digits = _decimal("CAST(CAST(@0 AS DOUBLE) AS VARCHAR)", target)
+    elif source in (FLOAT, DOUBLE) and isinstance(target, t.DecimalType):
+        # Spark rounds the digits that Java writes. Of a large number they may not be the shortest.
+        written = "CAST(CAST(@0 AS DOUBLE) AS VARCHAR)"
+        if target.precision - target.scale > 15:
+            written = (
+                f"CASE WHEN abs(@0) < 1e15 THEN {written} ELSE {to_text('CAST(@0 AS DOUBLE)', DOUBLE)} END"
+            )
+        digits = _decimal(written, target)
         message = f"%s cannot be represented as {held}."
         checked = raising("@1 IS NULL AND isfinite(@0)", "NUMERIC_VALUE_OUT_OF_RANGE", message, "@1", "@0")
         return let(lambda x: fill(checked if plain == "CAST" else "@1", x, fill(digits, x)), sql)

@@ -45,7 +45,8 @@ def _converted(piece: str, arg: Value) -> str:
         text = fill(f"repeat('0', {width if '0' in flags else 0} - length(@0)) || @0", digits)
     else:
         specifier = f"{flags}:{width}:{places or (0 if letter == 'd' else 6)}:{letter}"
-        text = in_go("format", quoted(specifier), arg if letter == "d" else cast(arg, DOUBLE))
+        number = arg if letter == "d" else to_text(cast(arg, DOUBLE).sql, DOUBLE)
+        text = in_go("format", quoted(specifier), number)
     text = f"coalesce({text}, '{null[: int(places or 5)]}')"
     spaces = f"repeat(' ', {width} - length(@0))"
     return fill(f"@0 || {spaces}" if "-" in flags else f"{spaces} || @0", text) if width else text

@@ -167,10 +167,7 @@ def update_field(a: Value, name: str, new: Value | None) -> Value:
     """Column.withField, or with no new value Column.dropFields."""
     if not isinstance(a.type, t.StructType):
         raise unsuited("withField", a)
-    fields = {
-        f.name.lower(): (f.name, Value(field(a, f.name), f.dataType, a.nullable or f.nullable))
-        for f in a.type
-    }
+    fields = {f.name.lower(): (f.name, Value(field(a, f.name), f.dataType, f.nullable)) for f in a.type}
     if new is None:
         fields.pop(name.lower(), None)
     else:

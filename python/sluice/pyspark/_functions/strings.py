@@ -317,13 +317,9 @@ def _parse_url(url: Value, part: Value, key: Value | None = None) -> Value:
 @function("url_decode", "string", "url_encode(s) | 'a%zz'", nullable=True)
 def _url_decode(a: Value) -> Value:
     broken = "NOT regexp_full_match(@0, '([^%]|%[0-9a-fA-F]{2})*')"
-    return result(
-        raising(
-            broken, "CANNOT_DECODE_URL", "%s isn't well formed.", "url_decode(replace(@0, '+', ' '))", "@0"
-        ),
-        STRING,
-        a,
-    )
+    decoded = "url_decode(replace(@0, '+', ' '))"
+    known = refusing(f"@0 IS NOT NULL AND try({decoded}) IS NULL", "url_decode of what isn't UTF-8", decoded)
+    return result(raising(broken, "CANNOT_DECODE_URL", "%s isn't well formed.", known, "@0"), STRING, a)
 
 
 @function(

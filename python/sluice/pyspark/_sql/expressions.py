@@ -262,6 +262,8 @@ class ExpressionParser(Tokens):
         call = Call(name, [], distinct=self.take("DISTINCT", "ALL") == "DISTINCT")
         if self.key() != ")":
             self._arguments(call)
+        if call == Call("count", [tree.Star()]):
+            call.args = [literal(1)]
         call.ignore_nulls = bool(self.take("IGNORE NULLS"))
         self.expect(")")
         if self.take("WITHIN GROUP ( ORDER BY"):
