@@ -318,10 +318,10 @@ func TestKeysSkipFoldersAndConversion(t *testing.T) {
 
 func TestSmallFilesGetNoKeysThatTakeLongToPlan(t *testing.T) {
 	r := newRig(t)
-	r.exec("COPY (SELECT range AS id FROM range(100)) TO 'small.csv'; COPY (SELECT range AS id FROM range(200000)) TO 'large.csv'")
+	r.exec("COPY (SELECT range AS id FROM range(100)) TO 'small.csv'; COPY (SELECT range AS id FROM range(1000000)) TO 'large.csv'")
 	const join = "EXPLAIN ANALYZE FROM (VALUES (1), (3)) v(id) JOIN 'small.csv' a USING (id)"
 	r.expectParts(join, "records dropped: 98")
-	r.expectParts(join+" JOIN 'small.csv' b USING (id) JOIN 'large.csv' USING (id)", "less time than planning", "records dropped: 199998")
+	r.expectParts(join+" JOIN 'small.csv' b USING (id) JOIN 'large.csv' USING (id)", "less time than planning", "records dropped: 999998")
 }
 
 func TestCountingParquetReadsOnlyFooters(t *testing.T) {
@@ -381,6 +381,7 @@ func BenchmarkPlanning(b *testing.B) {
 		{"group under join", "FROM 'b.csv' JOIN (SELECT id, sum(team + 1) FROM " + few + " GROUP BY id) USING (id)"},
 		{"keys drop no row", "FROM 'a.csv' JOIN " + few + " USING (id)"},
 		{"three small files", "FROM 'a.csv' a JOIN 'a.csv' b USING (id) JOIN 'a.csv' c ON c.id = a.id"},
+		{"three tables, keys drop no row", "FROM 'a.csv' JOIN " + few + " x USING (id) JOIN " + few + " y USING (id)"},
 		{"top-N declined", "FROM " + few + " ORDER BY team LIMIT 3"},
 		{"aggregate declined", "SELECT sum(team) FROM lookup() WHERE id <= 99"},
 	} {

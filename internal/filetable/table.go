@@ -178,7 +178,7 @@ func (t *table) Concurrency() int {
 }
 
 func (t *table) IsSmall() bool {
-	const mostFiles, mostBytes = 8, 512 << 10
+	const mostFiles, mostBytes = 8, 4 << 20
 	if t.stores.HasRemote() || len(t.keys) > 0 || t.first != nil {
 		return false
 	}
