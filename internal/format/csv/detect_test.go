@@ -91,6 +91,8 @@ func TestDetection(t *testing.T) {
 	for name, c := range map[string]struct{ text, schema, rows, says string }{
 		"no header":            {"1,a\n2,b\n", "_c0 BIGINT, _c1 STRING", "1|a\n2|b", "no header was found"},
 		"years as data":        {"Ann,1990\nBob,1985\n", "_c0 STRING, _c1 BIGINT", "Ann|1990\nBob|1985", "no header was found"},
+		"years, then nothing":  {"land,2022,\nPeru,10,\n", "land STRING, `2022` BIGINT", "Peru|10", ""},
+		"years, then a gap":    {"Ann,1990,\nBob,12,x\n", "_c0 STRING, _c1 BIGINT, _c2 STRING", "Ann|1990|∅\nBob|12|x", "no header was found"},
 		"years as names":       {"land,2022\nPeru,10\n", "land STRING, `2022` BIGINT", "Peru|10", ""},
 		"sparse first row":     {"1,,\n2,a,b\n3,c,d\n", "_c0 BIGINT, _c1 STRING, _c2 STRING", "1|∅|∅\n2|a|b\n3|c|d", "no header"},
 		"repeated names":       {"a,A,,a0\n1,2,3,4\n", "a0_ BIGINT, A1 BIGINT, _c2 BIGINT, a0 BIGINT", "1|2|3|4", ""},

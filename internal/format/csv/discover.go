@@ -119,7 +119,7 @@ func (t *table) checkAlike(a, b *survey.Finding) error {
 		}
 		for _, name := range pair[0].Names {
 			if !has[strings.ToLower(name)] && !t.req.IsKey(name) {
-				return fmt.Errorf("%s has a column %q that %s lacks; set the option unionByName to 'true' to read all the columns, with nulls where a file lacks one",
+				return fmt.Errorf("%s has a column %q that %s lacks; set the option unionByName to 'true' to read all the columns, with nulls where a file lacks one, or give one file's path",
 					pair[0].Layout.Name, name, pair[1].Layout.Name)
 			}
 		}

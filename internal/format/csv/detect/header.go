@@ -44,7 +44,11 @@ func (s *sniffer) judgeAbove(t *sample, record, first int) verdict {
 			below = append(below, t.Rows[i])
 		}
 	}
-	if isLabelAndYears(cells) && !s.areYears(t, below, width-1) {
+	last := width - 1
+	if last > 0 && len(cells[last]) == 0 && isEmptyColumn(t, below, last) { // every line ends with a separator
+		last--
+	}
+	if isLabelAndYears(cells[:last+1]) && !s.areYears(t, below, last) {
 		return isHeader
 	}
 	v := noEvidence
@@ -161,6 +165,10 @@ func (s *sniffer) areYears(t *sample, rows []index.Row, column int) bool {
 		}
 	}
 	return years > 0
+}
+
+func isEmptyColumn(t *sample, rows []index.Row, column int) bool {
+	return !slices.ContainsFunc(t.Column(nil, rows, column), func(span index.Span) bool { return span.Len() > 0 })
 }
 
 // blankAbove reports whether an empty line or row lies just above a record.
