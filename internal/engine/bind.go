@@ -174,6 +174,9 @@ func (b *bind) explainError(err error) error {
 		return err
 	}
 	message := advice.Reword(b.labels.UserNames(failure.Message))
+	if b.foresaw && failure.Kind == "Binder" {
+		message += foreseenHint
+	}
 	for _, e := range b.expansions {
 		if failure.Position > len(b.sql) && failure.Position <= len(e.indented) {
 			return fault.KindOf(err).Errorf("in %s: %s", e.name, message)

@@ -25,6 +25,8 @@ type Names interface {
 	IsSource(name string, search bool) (bool, error)
 	// Call opens a source with the options of a call.
 	Call(source string, options []sql.Option) (*Relation, error)
+	// Where returns Names for opening one path or call, whose table may ask about its condition.
+	Where(w Where) Names
 	// List gives the rows of a listing.
 	List(l syntax.Listing) (*Relation, error)
 	// IsStream reports whether the word STREAM, before a name, is the keyword and not a table.

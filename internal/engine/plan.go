@@ -39,6 +39,8 @@ type plan struct {
 	hidesTables bool
 	// computedOptions says that some source call has an argument that took a query to work out.
 	computedOptions bool
+	// foresaw says that some table was told its filters before it had found its columns.
+	foresaw bool
 
 	// From addHiddenColumns: the tables that show the hidden columns that are named.
 	showsHidden func(*Table) bool

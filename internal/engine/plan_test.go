@@ -136,6 +136,8 @@ func (w *world) note(format string, args ...any) {
 
 func (w *world) Vet(*sql.Text) error { return nil }
 
+func (w *world) Where(Where) Names { return w }
+
 func (w *world) List(l syntax.Listing) (*Relation, error) { return w.open(l.Name), nil }
 
 func (w *world) Has(name string) (bool, error) {

@@ -168,18 +168,37 @@ func (r *Run) rewrite(q *query, t *sql.Text, lexErr error) error {
 		if isSource, err := r.isSourceCall(call, q.names); err != nil {
 			return err
 		} else if !isSource {
+			edits = append(edits, r.rewritePath(t, call, q.names)...)
 			continue
 		}
 		options, end, err := t.ComputeCallOptions(call, r.Params.Option, r.computer(t, call, q.names))
 		if err != nil {
 			return err
 		}
-		open := func() (*Relation, error) { return q.names.Call(call.Name, options) }
+		names := q.names
+		if where, ok := r.whereOf(t, call, options); ok {
+			names = names.Where(where)
+		}
+		open := func() (*Relation, error) { return names.Call(call.Name, options) }
 		edits = append(edits, r.generate(t.StartOf(call), end, target{open: open}))
 	}
 	q.called = t.Edited(edits)
 	q.text = q.called
 	return nil
+}
+
+// rewritePath gives a generated name to a path whose table may ask about its condition.
+func (r *Run) rewritePath(t *sql.Text, table sql.TableName, names Names) []sql.Edit {
+	path := syntax.NameOf(t, table)
+	where, ok := r.whereOf(t, table, []sql.Option{{Value: path}})
+	if !ok || table.IsCall || t.MayDefine(path) {
+		return nil
+	}
+	if known, _ := names.Has(path); !known {
+		return nil // for the bind to report
+	}
+	open := func() (*Relation, error) { return names.Where(where).Open(path) }
+	return []sql.Edit{r.generate(t.StartOf(table), t.At(table.After-1).End, target{open: open})}
 }
 
 // replaceListings gives a generated name to each listing of the catalog, which DuckDB's own would leave empty.

@@ -35,6 +35,44 @@ func (t *table) glance(ctx context.Context) error {
 	return nil
 }
 
+// listKept reports whether it could make do with the folders of a bucket that the query's filters keep.
+// If there are none, the first folder gives the columns. It leaves errors to a full listing.
+func (t *table) listKept(ctx context.Context, q scan.Query) bool {
+	if _, chosen := t.req.Options.Lookup("columnsFrom"); chosen || q.Filters == nil || t.req.Schema != nil || !isRemote(t.req) {
+		return false
+	}
+	hasData := func(l *listing.Listing) bool {
+		return slices.ContainsFunc(l.Files, func(f listing.File) bool { return f.Size > 0 })
+	}
+	listed, err := t.search(ctx, listing.Search{First: true})
+	if err != nil || !hasData(listed) {
+		return false
+	}
+	if first := listed; first.CutShort {
+		filters := q.Filters(first.Columns)
+		if filters == nil {
+			return false
+		}
+		kept, err := t.search(ctx, listing.Search{Filters: filters, Keys: first.Columns})
+		if err != nil {
+			return false
+		}
+		if hasData(kept) {
+			// The filters were made for these types. Any name can be read as text.
+			holds := func(key, found arrow.Field) bool {
+				return key.Equal(found) || key.Name == found.Name && key.Type.ID() == arrow.STRING
+			}
+			if !slices.EqualFunc(first.Columns, kept.Columns, holds) {
+				return false
+			}
+			listed, kept.Columns = kept, first.Columns
+		}
+		t.foreseen = filters
+	}
+	t.keys, t.list = listed.Columns, func() (*listing.Listing, error) { return listed, nil }
+	return true
+}
+
 // declareFromFirst declares those of the first folder that has files, if the option columnsFrom says so.
 // It takes the user's word, since any other file could add a column or widen a type.
 func (t *table) declareFromFirst(ctx context.Context) error {

@@ -66,13 +66,18 @@ func (s *Source) OpenForQuery(ctx context.Context, req source.Request, q scan.Qu
 		t.keys = listing.ColumnsOf(t.req.Schema, t.summary.Keys)
 	} else if t.req.Schema != nil && isRemote(t.req) {
 		err = t.glance(ctx)
-	} else {
+	} else if !t.listKept(ctx, q) {
 		err = t.listNow(ctx)
 	}
 	if err == nil {
 		if err = t.openFormat(ctx, q); err != nil {
 			err = cmp.Or(t.verify(), err)
 		}
+	}
+	// Finding the columns takes time, in which current_date may have moved on.
+	if err == nil && t.foreseen != nil && !slices.EqualFunc(t.foreseen, q.Filters(t.keys), source.Filter.Equal) {
+		_ = t.Close() // it was only read
+		return s.OpenForQuery(ctx, req, scan.Query{Use: q.Use})
 	}
 	if err != nil {
 		_ = t.stores.Close() // it was only read

@@ -34,6 +34,8 @@ type table struct {
 	// first, unless it is nil, has the files of the first folder, and list is then seldom needed. See glance.
 	first  *listing.Listing
 	stores *store.Set
+	// foreseen are the query's filters on the keys, if only the folders that they keep were listed.
+	foreseen []source.Filter
 	// firstOptions are the options that were detected by declareFromFirst.
 	firstOptions source.Options
 	// keys are the columns that folders give.

@@ -3,6 +3,8 @@ package scan
 import (
 	"context"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/sluice/sluice/source"
 )
 
@@ -40,6 +42,8 @@ type Query struct {
 	// Use tells which columns it may use. The others may be given any type. That takes about a
 	// millisecond, so call it only where it is worth that.
 	Use func() ColumnUse
+	// Filters tells what every row that it can use must meet, in some of the table's columns. It may be nil.
+	Filters func(columns []arrow.Field) []source.Filter
 	// MayPresume says that it can start again, so that the table may be a [Presumer].
 	MayPresume bool
 	// Refuted is the table that it first started on, if that one presumed wrongly. Nothing reads it any more.

@@ -22,6 +22,7 @@ type scope struct {
 	st     *statement
 	parent *scope
 	view   *entry // nil for the statement's own, and nameless for a flow's
+	where  engine.Where
 }
 
 // An entry is a table or view of the catalog, or a temporary one, which ends with its session.
@@ -119,7 +120,7 @@ func (s *scope) Open(name string) (*engine.Relation, error) {
 		relation := &engine.Relation{Name: found.Name, Alias: found.Name}
 		switch {
 		case found.View:
-			relation.View = &engine.View{Query: found.Query, Columns: found.Columns, Names: &scope{s.st, s, found}}
+			relation.View = &engine.View{Query: found.Query, Columns: found.Columns, Names: &scope{st: s.st, parent: s, view: found}}
 		case found.duckTable != "":
 			relation.Query = "FROM " + found.duckTable
 		default:
@@ -153,6 +154,12 @@ func (s *scope) checkDepth(name string) error {
 	return nil
 }
 
+func (s *scope) Where(w engine.Where) engine.Names {
+	filtered := *s
+	filtered.where = w
+	return &filtered
+}
+
 func (s *scope) openPath(path string) (*engine.Relation, error) {
 	return s.call(s.st.sources.Claimant(path), []sql.Option{{Key: "path", Value: secret.Literal(path)}}, sql.QuoteString(path), sql.PathAlias(path))
 }
@@ -176,12 +183,12 @@ func (s *scope) call(name string, options []sql.Option, title, alias string) (*e
 	if s.view != nil {
 		table.Dir, table.Settings = s.view.Dir, s.view.Settings
 	}
-	var q scan.Query
+	q := scan.Query{Filters: s.where.Filters}
 	if s.st.isQuery && s.view == nil {
 		q.MayPresume, q.Refuted = s.st.mayPresume, s.st.refuted
 		q.Use = func() scan.ColumnUse { return s.st.run.Load().ColumnUse(alias, s.mayBeView) }
 	}
-	key := fmt.Sprintf("call %q %q %q %q %q %t", fold(name), alias, options, table.Dir, table.Settings, q.Use != nil)
+	key := fmt.Sprintf("call %q %q %q %q %q %q %t", fold(name), alias, options, table.Dir, table.Settings, s.where.Text, q.Use != nil)
 	return s.st.relations.once(key, func() (*engine.Relation, error) {
 		d, err := s.st.sources.Need(s.st.ctx, name)
 		if err != nil {

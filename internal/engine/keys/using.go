@@ -74,26 +74,11 @@ func (s *Sites) owner(selection *outline.Select, t *outline.Tables, column strin
 	return s.owner(selection, t.Right, column)
 }
 
-// volatile are the functions that may give another value each time.
-var volatile = []string{"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval", "currval", "setseed", "error", "write_log", "sleep_ms"}
-
 // filtersOf finds the conditions of WHERE that test one leaf alone, and so could be applied to it beforehand too.
 // A leaf's keys are recorded before any join, and DuckDB leaves some filters until after that.
 func (s *Sites) filtersOf(selection *outline.Select, leaf *Leaf) (filters []outline.Span) {
-	for t := selection.Tables; !t.IsLeaf(); {
-		isLeft := leaf.To <= t.Left.To
-		keeping := []string{"INNER", "CROSS", "RIGHT"}
-		if isLeft {
-			keeping = []string{"INNER", "CROSS", "LEFT", "SEMI", "ANTI"}
-		}
-		if !slices.Contains(keeping, t.Kind) {
-			return nil // WHERE may see nulls in its place, or not see it
-		}
-		if isLeft {
-			t = t.Left
-		} else {
-			t = t.Right
-		}
+	if !selection.Tables.KeepsAsIs(leaf.Span) {
+		return nil
 	}
 	isOther := func(name string) bool {
 		if owner, _ := s.owner(selection, selection.Tables, name); owner != nil {
@@ -103,7 +88,7 @@ func (s *Sites) filtersOf(selection *outline.Select, leaf *Leaf) (filters []outl
 	}
 	for _, conjunct := range s.Conjuncts(selection.Clauses["WHERE"]) {
 		names := s.Mentions(conjunct)
-		if names != nil && !slices.ContainsFunc(names, isOther) && !s.HasSubquery(conjunct) && !s.Holds(conjunct, append(volatile, "COLUMNS", "#")...) {
+		if names != nil && !slices.ContainsFunc(names, isOther) && s.IsRepeatable(conjunct) {
 			filters = append(filters, conjunct)
 		}
 	}

@@ -123,6 +123,27 @@ func (o *Outline) Mentions(s Span) (names []string) {
 	return names
 }
 
+// Paths returns the names of each column or field in an expression, and perhaps other words.
+func (o *Outline) Paths(s Span) (paths [][]string) {
+	for i := s.From; i < s.To; i++ {
+		switch {
+		case o.At(i-1).Is(".") && paths != nil:
+			paths[len(paths)-1] = append(paths[len(paths)-1], o.At(i).Text)
+		case o.mayBeColumn(i) && !o.At(i).IsAny(operators...):
+			paths = append(paths, []string{o.At(i).Text})
+		}
+	}
+	return paths
+}
+
+// volatile are the functions that may give another value each time.
+var volatile = []string{"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval", "currval", "setseed", "error", "write_log", "sleep_ms"}
+
+// IsRepeatable reports whether an expression means the same, and does no harm, in a query of just the columns that it names.
+func (o *Outline) IsRepeatable(s Span) bool {
+	return !o.HasSubquery(s) && !o.Holds(s, volatile...) && !o.Holds(s, "COLUMNS", "#")
+}
+
 // IsConstant guesses whether an expression reads no column and no table.
 func (o *Outline) IsConstant(s Span) bool {
 	for i := s.From; i < s.To; i++ {

@@ -1,6 +1,7 @@
 package outline
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/engine/syntax"
@@ -37,6 +38,17 @@ func (t *Tables) Walk(f func(*Tables)) {
 		t.Right.Walk(f)
 		f(t)
 	}
+}
+
+// KeepsAsIs reports whether WHERE sees the rows of a leaf, and never nulls in their place.
+func (t *Tables) KeepsAsIs(leaf Span) bool {
+	switch {
+	case t.IsLeaf():
+		return true
+	case leaf.To <= t.Left.To:
+		return slices.Contains([]string{"INNER", "CROSS", "LEFT", "SEMI", "ANTI"}, t.Kind) && t.Left.KeepsAsIs(leaf)
+	}
+	return slices.Contains([]string{"INNER", "CROSS", "RIGHT"}, t.Kind) && t.Right.KeepsAsIs(leaf)
 }
 
 var joinWords = []string{"JOIN", "NATURAL", "INNER", "LEFT", "RIGHT", "FULL", "OUTER", "SEMI", "ANTI", "CROSS", "ASOF", "POSITIONAL"}

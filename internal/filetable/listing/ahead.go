@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/sluice/sluice/internal/filetable/hive"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/store"
@@ -95,5 +97,14 @@ func (l *lister) rulesOut(folder entry, values []hive.Value) bool {
 		}
 	}
 	kept, err := one.Keep(l.Filters)
-	return err == nil && len(kept) == 0
+	return err == nil && len(kept) == 0 && !slices.ContainsFunc(values, l.changesType)
+}
+
+// changesType reports whether a name may show that a key's type was guessed wrongly from others, as 01 does for an INT.
+func (l *lister) changesType(v hive.Value) bool {
+	i := format.FieldIndex(l.Keys, v.Key)
+	if l.req.Schema != nil || v.Text == nil || i < 0 || l.Keys[i].Type.ID() == arrow.STRING {
+		return false
+	}
+	return !arrow.TypeEqual(l.Keys[i].Type, hive.InferType([]string{*v.Text}, format.SparkDefaults(l.req)))
 }

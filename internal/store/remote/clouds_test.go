@@ -21,7 +21,8 @@ func TestClouds(t *testing.T) {
 		for name, test := range map[string]func(*testing.T, cloud, user){
 			"store": func(t *testing.T, _ cloud, u user) { storetest.Run(t, u.store(), u.top) },
 			"many":  testManyKeys, "formats": testFormats, "spoiled": testSpoiledAnswers, "replaced": testReplacedObject,
-			"writes": testWrites, "narrow": testNarrowListing, "errors": testErrors, "delta": testDelta,
+			"writes": testWrites, "narrow": testNarrowListing, "foreseen": testForeseenFilters,
+			"errors": testErrors, "delta": testDelta,
 		} {
 			t.Run(name, func(t *testing.T) {
 				defer c.change(func() { c.before, c.chance = nil, nil })
@@ -200,7 +201,10 @@ func testNarrowListing(t *testing.T, c cloud, u user) {
 
 	u.exec(`COPY t TO 'TOP/_text' (FORMAT csv, PARTITION_BY (y, m), sep ';');
 		CREATE TABLE flat USING parquet LOCATION 'TOP/*/m=*/*.parquet'; CREATE TABLE deep USING parquet LOCATION 'TOP/**/*.parquet'`)
-	for _, from := range []string{"flat", "deep", "parquet('TOP', columnsFrom => 'first')", "csv('TOP/_text/*/*/*.csv', columnsFrom => 'first')"} {
+	for _, from := range []string{
+		"flat", "deep", "parquet('TOP', columnsFrom => 'first')", "csv('TOP/_text/*/*/*.csv', columnsFrom => 'first')",
+		"parquet('TOP')", "'TOP/*/*/*.parquet'", "csv('TOP/_text') AS t", "'TOP/_text/**/*.csv' LEFT JOIN range(2) r ON r.range = i",
+	} {
 		c.taken()
 		u.expect("SELECT i, y + m FROM "+from+" WHERE y = 2 AND m IN (1, 3) ORDER BY i", "9,3|11,5")
 		if requests := c.taken(); count(requests, "y=1")+count(requests, "y=3")+count(requests, "m=2") > 0 || count(requests, "y=2/m=3") == 0 {
@@ -218,9 +222,58 @@ func testNarrowListing(t *testing.T, c cloud, u user) {
 	// A key's type is from all the names that were seen, and a column that only a later folder has takes a look at all.
 	u.put(map[string]string{"_odd/k=1/a.json": `{"a":1}`, "_odd/k=x/a.json": `{"a":2,"b":3}`})
 	u.expect("FROM json('TOP/_odd', columnsFrom => 'first') ORDER BY a", "1,1|2,x")
-	u.expect("FROM 'TOP/_odd/*/a.json' WHERE k = '1'", "1,,1")
+	u.expect("FROM json('TOP/_odd', columnsFrom => 'all') WHERE k = '1'", "1,,1")
 	u.expect("SELECT count(*) FROM json_rejects('TOP/_odd', columnsFrom => 'first')", "0")
 	u.expectError("FROM json('TOP/_odd', columnsFrom => 'last')", "must be 'all' or 'first'")
+}
+
+// testForeseenFilters compares each query of a bare path with one that lists every folder.
+func testForeseenFilters(t *testing.T, c cloud, u user) {
+	u.put(map[string]string{
+		"d=2020-01-01/m=1/a.csv": "n,user\n1,a\n", "d=2020-01-02/m=1/a.csv": "n,user\n2,b\n", "d=2020-01-02/m=2/a.csv": "n,user\n3,c\n",
+		"d=2020-01-03/m=1/a.csv": "", "d=2020-01-04/m=1/a.csv": "n,user\n4,1\n", "d=2999-01-01/m=1/a.csv": "n,user\n5,e\n",
+	})
+	const other = "(VALUES (DATE '2020-01-02', 1), (DATE '2020-01-09', 7)) v(d, x)"
+	for query, isNarrowed := range map[string]bool{
+		"SELECT n FROM %s WHERE d = '2020-01-02' AND n > 2":                         true,
+		"SELECT n FROM %s t WHERE t.d >= current_date - INTERVAL 1 DAY OR false":    false,
+		"SELECT n FROM %s WHERE csv.d > current_date - 1":                           true,
+		"SELECT n FROM %s WHERE d = '2020-01-03'":                                   true,
+		"SELECT n FROM %s WHERE d = '2021-01-01'":                                   true,
+		"SELECT n, _file FROM %s WHERE d BETWEEN '2020-01-01' AND '2020-01-02'":     true,
+		"WITH a AS (FROM %s WHERE d < '2020-01-03') SELECT a.n, b.n FROM a, a b":    true,
+		"SELECT n FROM %s t JOIN " + other + " ON x = m WHERE t.d = '2020-01-02'":   true,
+		"SELECT n FROM %s t JOIN " + other + " ON x = m WHERE v.d = '2020-01-02'":   false,
+		"SELECT x FROM " + other + " LEFT JOIN %s t ON x = n WHERE t.d IS NULL":     false,
+		"SELECT x, n FROM %s t FULL JOIN " + other + " ON x = n WHERE t.d IS NULL":  false,
+		"SELECT n FROM " + other + " JOIN %s USING (d) WHERE d = '2020-01-02'":      false,
+		"SELECT n FROM %s WHERE d = '2020-01-02' OR n = 4":                          false,
+		"SELECT n FROM %s WHERE m = length(user)":                                   false,
+		"SELECT m FROM %s t(a, b, m, d) WHERE d = 2":                                false,
+		"SELECT n FROM (FROM %s ORDER BY n LIMIT 2) WHERE d = '2020-01-02'":         false,
+		"SELECT n FROM %[1]s WHERE d = '2020-01-01' UNION SELECT n FROM %[1]s":      false,
+		"SELECT n FROM %s WHERE d = (SELECT min(d) FROM " + other + ") AND m = 1.0": false,
+	} {
+		query += " ORDER BY ALL"
+		want, err := u.text(fmt.Sprintf(query, "csv('TOP', columnsFrom => 'all')"))
+		must(t, err)
+		c.taken()
+		u.expect(fmt.Sprintf(query, "csv('TOP')"), want)
+		if n := count(c.taken(), "d=2020-01-04"); isNarrowed && n > 0 {
+			t.Errorf("%s asked %d times for a folder that it rules out", query, n)
+		}
+	}
+	u.exec("COPY (SELECT n FROM csv('TOP') WHERE d = '2020-01-02') TO 'TOP/_copy.csv'")
+	if count(c.taken(), "d=2020-01-04") > 0 {
+		t.Error("COPY asked for a folder that it rules out")
+	}
+
+	// The first folders make m a number, and a later one shows that it is text.
+	u.put(map[string]string{"_odd/k=1/m=1/a.json": `{"a":1}`, "_odd/k=2/m=01/a.json": `{"a":2,"b":3}`, "_odd/k=x/m=1/a.json": `{"a":3}`})
+	u.expect("FROM json('TOP/_odd') WHERE k = '2' AND m = '01'", "2,3,2,01")
+	u.expect("SELECT a FROM json('TOP/_odd') WHERE m <> '1'", "2")
+	u.expect("SELECT a, typeof(k) FROM json('TOP/_odd') WHERE k = '1'", "1,VARCHAR")
+	u.expectError("SELECT b FROM json('TOP/_odd') WHERE k = '1'", "columnsFrom to 'all'")
 }
 
 func testErrors(t *testing.T, c cloud, u user) {
