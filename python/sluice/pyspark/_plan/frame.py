@@ -69,6 +69,8 @@ class Frame:
     streams: tuple[str, ...] = ()
     partitions: int = 0  # 1 or 2 if the script chose to have one partition or more
     stored: dict[str, str] = field(default_factory=dict)  # a table's own names, while source is that table
+    # While each step since a scan of files goes row by row: that scan, or its column of paths.
+    file: str = ""
     above: Above | None = None  # while source ends with that
     in_memory: bool = False  # whether there is no source to push a filter into
     inline: bool = False  # whether Spark's optimizer would have the rows, and work out each step as it comes
@@ -101,7 +103,7 @@ class Frame:
     def over(self, source: str) -> Frame:
         if source == self.source:
             return self
-        return replace(self, source=source, filtered=False, stored={}, above=None, inline=False)
+        return replace(self, source=source, filtered=False, stored={}, file="", above=None, inline=False)
 
     def where(self, condition: str) -> Frame:
         if self.above and (pushed := self.above.where(condition)):
@@ -114,7 +116,8 @@ class Frame:
         frame = self._filtered(condition)
         if self.in_memory and may_raise(condition):  # the engine would put a later, cheaper filter first
             frame = frame.over(f"(SELECT * FROM {frame.source} OFFSET 0)")
-        return replace(frame, above=above, inline=self.inline)
+        file = "" if "(SELECT" in condition else self.file  # which Spark runs as a join
+        return replace(frame, above=above, inline=self.inline, file=file)
 
     def _filtered(self, condition: str) -> Frame:
         if self.filtered and not may_fail(condition):  # one that can raise must come after the others

@@ -37,7 +37,7 @@ class GroupScope(Scope):
         sets: list[list[tree.Node]] | None = None,
     ) -> None:
         frame.stateless("an aggregation")
-        super().__init__(context, frame)
+        super().__init__(context, replace(frame, file=""))
         self.order = []
         self.rows = Scope(context, frame)
         self.rows.variables = self.variables
@@ -131,9 +131,12 @@ class GroupScope(Scope):
             return self._grouping(node)
         if role(node) != "aggregate" or node.name in self.context.host.functions:
             return super().call(node)
-        if any(isinstance(inner, tree.Call) and inner.name in special.RANDOM for inner in walk(node)):
+        if any(
+            isinstance(inner, tree.Call) and inner.name in special.NONDETERMINISTIC for inner in walk(node)
+        ):
             raise invalid(
-                "AGGREGATE_FUNCTION_WITH_NONDETERMINISTIC_EXPRESSION", f"{node.name} has a random argument."
+                "AGGREGATE_FUNCTION_WITH_NONDETERMINISTIC_EXPRESSION",
+                f"{node.name} has an argument that isn't deterministic.",
             )
         if self.only and tree.Star() in node.args:
             raise invalid(

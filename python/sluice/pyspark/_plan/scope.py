@@ -113,6 +113,14 @@ class Scope:
             self.steps.append(make(self._computed[key]))
         return self._computed[key]
 
+    def path(self) -> str:
+        """Returns the name of each row's file."""
+        if not self.frame.file.isidentifier():
+            scan, name = self.frame.file, fresh()
+            with_paths = f"(SELECT *, _file AS {name} FROM {scan})"
+            self.frame = replace(self.frame.over(self.frame.source.replace(scan, with_paths)), file=name)
+        return self.frame.file
+
     def stacked(self, source: str) -> str:
         for step in self.steps:
             if callable(step):
@@ -135,7 +143,8 @@ class Scope:
                 frame, above=Above((self.frame,), self.stacked, (frozenset(self._computed.values()),))
             )
         inline = self.frame.inline and self._by_row and not self._calls_python
-        return replace(frame, columns=columns, order=self.order, inline=inline)
+        file = self.frame.file if self._by_row and not self._calls_python else ""
+        return replace(frame, columns=columns, order=self.order, inline=inline, file=file)
 
     def reference(self, column: Column) -> Value:
         sql = column.value.sql

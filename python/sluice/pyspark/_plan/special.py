@@ -17,7 +17,7 @@ from sluice.pyspark._functions import maps
 from sluice.pyspark._functions.table import FUNCTIONS
 from sluice.pyspark._sql.literals import interval_from_words
 from sluice.pyspark._sql.tokens import parse_name
-from sluice.pyspark._values import Value, literal
+from sluice.pyspark._values import Value, fill, literal, refusing
 
 if TYPE_CHECKING:
     from sluice.pyspark._plan.scope import Scope
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 # Where a script gives no seed PySpark draws one, which is made to end in these bits.
 DRAWN, DRAWN_BITS = 0x5A1CE7, 24
 SEEDS = "a seed, since its random numbers aren't Spark's"
-RANDOM = ("rand", "random", "randn", "uuid", "monotonically_increasing_id")
+NONDETERMINISTIC = ("rand", "random", "randn", "uuid", "monotonically_increasing_id", "input_file_name")
 
 
 def _place(scope: Scope) -> str:
@@ -77,6 +77,16 @@ def _partition_id(scope: Scope, node: tree.Call) -> Value:
     return replace(literal(0), name="SPARK_PARTITION_ID()")
 
 
+def _input_file(scope: Scope, node: tree.Call) -> Value:
+    """Spark gives a URI."""
+    if node.args or scope.order or not scope.frame.file:
+        raise refusal("input_file_name, but right after reading CSV, JSON or Parquet files")
+    uri = "regexp_replace(replace(replace(@0, '%', '%25'), ' ', '%20'), '^/', 'file:///')"
+    unusual = r"NOT regexp_full_match(@0, '[\pL\pN %/:._=+,@()~&$!-]*')"
+    sql = fill(refusing(unusual, "input_file_name of a path with unusual characters", uri), scope.path())
+    return Value(sql, types.STRING, False, "input_file_name()")
+
+
 def _update_field(scope: Scope, node: tree.Call) -> Value:
     struct, path, *new = scope.values(node.args)
 
@@ -123,6 +133,7 @@ FORMS: dict[str, Callable[[Scope, tree.Call], Value]] = {
     "randn": _randn,
     "uuid": _uuid,
     "monotonically_increasing_id": _increasing_id,
+    "input_file_name": _input_file,
     "update_fields": _update_field,
     "spark_partition_id": _partition_id,
     "window": _time_window,

@@ -91,6 +91,8 @@ class Files:
         if place and place.is_dir():
             self._folders[name] = place.resolve(), source, options, schema
         frame = self._engine.read(name, schema)
+        if "_file" not in map(str.lower, schema.names):
+            frame = replace(frame, file=frame.source)
         if source == "csv" and declared is None and _is_on(options, "inferschema"):
             self._check_inferred(frame)
         if source == "csv" and _is_on(options, "multiline") and "linesep" not in options:

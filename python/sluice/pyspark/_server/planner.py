@@ -61,7 +61,7 @@ def _repartition(context: Context, frame: Frame, m: Any) -> Frame:
         for key in messages.expressions(getattr(m, "partition_exprs", []))
     ]
     Scope(context, frame).values(keys)
-    return replace(frame, partitions=1 if m.num_partitions == 1 else 2)
+    return replace(frame, partitions=1 if m.num_partitions == 1 else 2, file="")
 
 
 def _sort(context: Context, frame: Frame, m: Any) -> Frame:
