@@ -45,7 +45,7 @@ func TestAScanFindsWhatDetectionDoesWithNoSecondPass(t *testing.T) {
 			return countedText{strings.NewReader(text), &read}, nil
 		}}
 		req := format.Request{
-			Request: source.Request{Settings: source.Options{"sluice.csv.partitionSize": "256KiB"}}.WithDefaults(),
+			Request: source.Request{Threads: 1 + seed%2*3, Settings: source.Options{"sluice.csv.partitionSize": "256KiB"}}.WithDefaults(),
 			Files:   func() []format.File { return []format.File{file} },
 		}
 		want, err := New().open(t.Context(), req)
@@ -82,7 +82,8 @@ func TestAScanFindsWhatDetectionDoesWithNoSecondPass(t *testing.T) {
 		read.Store(0)
 		stands := presumed.confirm(t.Context())
 		left := int64(len(pieces) - len(order))
-		if read.Load() > left*(280<<10) && !presumed.findings[file.Path].Layout.SkipEmpty {
+		// Of several threads, one may read a piece only to prove where the next starts.
+		if req.Threads == 1 && read.Load() > left*(280<<10) && !presumed.findings[file.Path].Layout.SkipEmpty {
 			t.Errorf("seed %d: confirming read %d bytes for %d pieces", seed, read.Load(), left)
 		}
 		stop()
