@@ -1,6 +1,7 @@
 """Tables as Spark's show() lays them out, and as HTML."""
 
 import html
+import re
 import unicodedata
 
 import pyarrow as pa
@@ -21,9 +22,9 @@ def plain(table: pa.Table) -> str:
     return "\n".join(line.translate(_ESCAPES) for line in lines)
 
 
-def grid(table: pa.Table, rows: int, truncate: int) -> str:
+def grid(table: pa.Table, rows: int, truncate: int, half: str = "") -> str:
     """Lays out the first rows of a table, which has one more if there are more."""
-    lines = _cells(table, rows, truncate)
+    lines = _cells(table, rows, truncate, half)
     widths = [max(_MIN_WIDTH, *map(_width, column)) for column in zip(*lines, strict=True)]
     rule = "+" + "+".join("-" * width for width in widths) + "+\n"
     header, *body = (
@@ -35,8 +36,8 @@ def grid(table: pa.Table, rows: int, truncate: int) -> str:
     return rule + header + rule + "".join(body) + rule + _footer(table, rows)
 
 
-def vertical(table: pa.Table, rows: int, truncate: int) -> str:
-    names, *records = _cells(table, rows, truncate)
+def vertical(table: pa.Table, rows: int, truncate: int, half: str = "") -> str:
+    names, *records = _cells(table, rows, truncate, half)
     if not records:
         return "(0 rows)"
     name_width = max(_MIN_WIDTH, *map(_width, names))
@@ -49,11 +50,11 @@ def vertical(table: pa.Table, rows: int, truncate: int) -> str:
     return "".join(out) + _footer(table, rows)
 
 
-def web(table: pa.Table, rows: int, truncate: int) -> str:
+def web(table: pa.Table, rows: int, truncate: int, half: str = "") -> str:
     def line(tag: str, cells: list[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>\n"
 
-    names, *records = _cells(table, rows, truncate)
+    names, *records = _cells(table, rows, truncate, half)
     body = "".join(line("td", record) for record in records)
     # The classes keep a notebook from reading two dollar signs as a formula.
     return (
@@ -66,21 +67,25 @@ def _footer(table: pa.Table, rows: int) -> str:
     return f"only showing top {rows} {'row' if rows == 1 else 'rows'}" if table.num_rows > rows else ""
 
 
-def _cells(table: pa.Table, rows: int, truncate: int) -> list[list[str]]:
+def _cells(table: pa.Table, rows: int, truncate: int, half: str) -> list[list[str]]:
     columns = [
-        [name.translate(_ESCAPES), *(_cut(text(value).translate(_ESCAPES), truncate) for value in column)]
+        [
+            name.translate(_ESCAPES),
+            *(_cut(text(value).translate(_ESCAPES), truncate, half) for value in column),
+        ]
         for name, column in zip(table.column_names, table.slice(0, rows).columns, strict=True)
     ]
     return [list(line) for line in zip(*columns, strict=True)]
 
 
-def _cut(cell: str, limit: int) -> str:
+def _cut(cell: str, limit: int, half: str) -> str:
+    """Writes half for a character that is cut in two."""
     units = cell.encode("utf-16-le")  # Spark counts as Java does
     if limit <= 0 or len(units) <= 2 * limit:
         return cell
     dots = "..." if limit > 3 else ""
     kept = units[: 2 * (limit - len(dots))].decode("utf-16-le", "surrogatepass")
-    return kept.encode(errors="replace").decode() + dots  # half of a pair is a question mark
+    return re.sub("[\ud800-\udbff]", half, kept) + dots
 
 
 def _width(cell: str) -> int:

@@ -136,9 +136,9 @@ def test_pandas_to_sql(adbc):
         {"n": [1, 2], "city": ["Lima", None], "at": pd.to_datetime(["2024-06-01", "2024-06-02"])}
     )
     for if_exists, rows in ("fail", 2), ("append", 4), ("replace", 2):
-        assert frame.to_sql("my frame", adbc, if_exists=if_exists, index=False) == 2
-        assert query(adbc, 'SELECT count(*) FROM "my frame"') == [(rows,)]
-    pd.testing.assert_frame_equal(pd.read_sql('FROM "my frame" ORDER BY n', adbc), frame, check_dtype=False)
+        assert frame.to_sql("visits", adbc, if_exists=if_exists, index=False) == 2
+        assert query(adbc, "SELECT count(*) FROM visits") == [(rows,)]
+    pd.testing.assert_frame_equal(pd.read_sql("FROM visits ORDER BY n", adbc), frame, check_dtype=False)
 
 
 @pytest.mark.parametrize("kind", ["TABLE", "TEMPORARY TABLE"])

@@ -181,7 +181,7 @@ class Service:
         if not columns:
             return "++\n||\n++\n" + "||\n" * min(rows, table.num_rows) + "++\n"
         return {"grid": _layout.grid, "vertical": _layout.vertical, "web": _layout.web}[layout](
-            table, rows, truncate
+            table, rows, truncate, half="?"
         )
 
     def _command(self, command: Any) -> Any:
