@@ -38,8 +38,10 @@ type reader struct {
 	*outline.Outline
 	*Aggregation
 	table *arrow.Schema
-	alias string
-	calls []call
+	// columns go by their names in lower case.
+	columns map[string][]arrow.Field
+	alias   string
+	calls   []call
 }
 
 // A call is one of the Functions in the text.
@@ -53,7 +55,10 @@ type call struct {
 // and the arguments of the functions that a source knows are all bare fields. It can't tell whether the
 // SELECT has other aggregate functions too.
 func Of(o *outline.Outline, s *outline.Select, table *arrow.Schema, alias string) *Aggregation {
-	r := &reader{Outline: o, Aggregation: &Aggregation{}, table: table, alias: alias}
+	r := &reader{Outline: o, Aggregation: &Aggregation{}, table: table, columns: map[string][]arrow.Field{}, alias: alias}
+	for _, f := range table.Fields() {
+		r.columns[strings.ToLower(f.Name)] = append(r.columns[strings.ToLower(f.Name)], f)
+	}
 	for clause, span := range s.Clauses {
 		switch clause {
 		case "SELECT", "HAVING", "ORDER":
@@ -147,14 +152,18 @@ func (r *reader) groupPath(group outline.Span, items []outline.Span) []string {
 func (r *reader) fieldPath(expression outline.Span) []string {
 	names := r.Path(expression)
 	if len(names) > 1 && strings.EqualFold(names[0], r.alias) {
-		if path := spell(r.table.Fields(), names[1:]); path != nil || spell(r.table.Fields(), names[1:2]) != nil {
+		if path := r.spell(names[1:]); path != nil || r.spell(names[1:2]) != nil {
 			return path
 		}
 	}
-	return spell(r.table.Fields(), names)
+	return r.spell(names)
 }
 
-func spell(fields []arrow.Field, names []string) (path []string) {
+func (r *reader) spell(names []string) (path []string) {
+	if names == nil {
+		return nil
+	}
+	fields := slices.Clone(r.columns[strings.ToLower(names[0])])
 	for _, name := range names {
 		fields = slices.DeleteFunc(fields, func(f arrow.Field) bool { return !strings.EqualFold(f.Name, name) })
 		if len(fields) != 1 || source.IsHidden(fields[0]) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -14,16 +13,16 @@ import (
 
 // FieldAt returns the column or struct field with exactly that path. Its Type is nil if there is none.
 func FieldAt(schema *arrow.Schema, path []string) (found arrow.Field) {
-	fields := schema.Fields()
-	for _, name := range path {
-		at := slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == name })
-		if at < 0 {
+	if len(path) == 0 || !schema.HasField(path[0]) {
+		return arrow.Field{}
+	}
+	found = schema.Field(schema.FieldIndices(path[0])[0])
+	for _, name := range path[1:] {
+		parent, isStruct := found.Type.(*arrow.StructType)
+		if !isStruct {
 			return arrow.Field{}
 		}
-		found, fields = fields[at], nil
-		if s, ok := found.Type.(*arrow.StructType); ok {
-			fields = s.Fields()
-		}
+		found, _ = parent.FieldByName(name)
 	}
 	return found
 }
