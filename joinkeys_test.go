@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -186,6 +185,72 @@ func TestOnlyTheRowsOfAJoinsKeysLeaveTheSource(t *testing.T) {
 	}
 }
 
+func TestEachOfManySourcesGetsKeys(t *testing.T) {
+	r := newRig(t)
+	l := r.users()
+	r.exec("CREATE TEMPORARY TABLE often AS SELECT range % 200 AS id, range % 2 AS odd FROM range(20000)")
+	for _, sources := range []int{1, 3, 7} {
+		for _, join := range []string{"JOIN users u# USING (id)", "JOIN users u# ON u#.id = u@.id", "LEFT JOIN users u# ON u#.id = u0.id", "JOIN (FROM users WHERE team < 9) u# USING (id)"} {
+			joins := repeated(sources, join, " ")
+			r.expectRead(l, 200*sources, "SELECT count(u1.id) FROM 'ids.csv' u0 "+joins, "400")
+			// DuckDB would rather count each table's ids first.
+			r.expectRead(l, 200*sources, "SELECT odd, count(*) FROM often u0 "+joins+" GROUP BY 1 ORDER BY 1", "0,10000|1,10000")
+		}
+	}
+}
+
+// Joining the two large tables by their team, before the orders that tie them, would make 2,000 times the rows.
+func TestKeysKeepAGoodOrderOfJoins(t *testing.T) {
+	r := newRig(t)
+	r.users()
+	r.exec(`COPY (SELECT range AS team FROM range(7)) TO 'teams.csv';
+		COPY (SELECT range AS id, range % 7 AS team, range AS updated FROM range(20000)) TO 'people' (FORMAT csv, PARTITION_BY (team));
+		COPY (SELECT range AS id, range % 20000 AS team, range % 20000 AS updated FROM range(100000)) TO 'orders.csv'`)
+	rowsOfJoin := regexp.MustCompile(`HASH_JOIN.*?(\d+) rows in`)
+	for _, c := range [][2]string{{"'people/*/*.csv'", "'orders.csv'"}, {"(FROM users WHERE id <= 19999)", "(SELECT id AS team, updated FROM users WHERE id <= 6000)"}} {
+		rows, err := r.Query(t.Context(), fmt.Sprintf(`EXPLAIN ANALYZE SELECT max(a.updated + b.updated + o.updated) FROM %s a, %[1]s b, %s o, 'teams.csv' t
+			WHERE a.id = o.team AND b.id = o.updated AND a.team = b.team AND b.team = t.team`, c[0], c[1]))
+		must(t, err)
+		plan, err := textOf(rows)
+		must(t, err)
+		joins := rowsOfJoin.FindAllStringSubmatch(plan, -1)
+		if len(joins) != 3 || slices.ContainsFunc(joins, func(join []string) bool { return len(join[1]) > 6 }) {
+			t.Errorf("some join gives a million rows:\n%s", plan)
+		}
+	}
+}
+
+func TestMarksKeepTheNamesOfColumns(t *testing.T) {
+	r := newRig(t)
+	r.exec(`COPY (SELECT range AS "Id", range % 3 AS "Team" FROM range(9)) TO 'a.csv'; CREATE VIEW v AS SELECT ID, team AS t FROM 'a.csv'`)
+	for leaf, want := range map[string]string{
+		"v": "Id,t", "c": "Id,Team", "(SELECT id FROM c)": "Id", "(SELECT team AS ID, id AS n FROM c)": "ID,n", "(SELECT x.ID, * FROM c x)": "Id,Id_1,Team",
+		"(SELECT team id FROM c)": "id", "(SELECT unnest({'iD': team}) AS s FROM c)": "iD", "(SELECT * RENAME (id AS ID) FROM c)": "ID,Team", "c x(iD)": "iD,Team",
+	} {
+		rows, err := r.Query(t.Context(), "WITH c AS (FROM 'a.csv') FROM "+leaf+" SEMI JOIN 'a.csv' b USING (id)")
+		must(t, err)
+		var names []string
+		for _, f := range rows.Schema().Fields() {
+			names = append(names, f.Name)
+		}
+		if rows.Release(); strings.Join(names, ",") != want {
+			t.Errorf("%s has the columns %v, want %s", leaf, names, want)
+		}
+	}
+}
+
+// Keys of another type than their column show only once the query has started, which then starts again.
+func TestAWriteThatStartsAgainWritesOnce(t *testing.T) {
+	r := newRig(t)
+	r.exec(`COPY (SELECT range AS id FROM range(100)) TO 'a.csv'`)
+	const query = "SELECT a.id FROM 'a.csv' a JOIN (VALUES ('07'), ('8')) b(id) ON a.id = b.id"
+	r.exec("CREATE TEMPORARY TABLE t AS SELECT -1 AS id UNION ALL " + query)
+	r.exec("INSERT INTO t SELECT -1 UNION ALL " + query)
+	r.exec("INSERT INTO t SELECT -1 WHERE now() > '2000-01-01' UNION ALL " + query)
+	r.expect("SELECT id, count(*) FROM t GROUP BY 1 ORDER BY 1", "-1,3|7,3|8,3")
+	r.expectParts("EXPLAIN ANALYZE "+query, "id IN (7, 8)")
+}
+
 func TestKeysReachTheSourceInEveryStatement(t *testing.T) {
 	r := newRig(t)
 	l := r.users()
@@ -339,69 +404,4 @@ func TestCountingParquetReadsOnlyFooters(t *testing.T) {
 	r.expect("SELECT count(*) FROM parts WHERE k = 2", "5000")
 	r.session(sluice.SessionConfig{Confined: true}).expect("SELECT count(*) FROM parts", "10000")
 	r.expectError("SELECT max(length(hash)) FROM 'a.parquet'", "")
-}
-
-func cpuTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		b.Fatal(err)
-	}
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
-// BenchmarkPlanning gives the median CPU time of queries that gain nothing from keys, top-N or aggregates, with those on and off in turn.
-// A query is planned by the time that its rows can be asked for.
-func BenchmarkPlanning(b *testing.B) {
-	b.Chdir(b.TempDir())
-	engine, err := sluice.Open(sluice.Config{Catalog: "catalog.db"})
-	check := func(err error) {
-		if err != nil {
-			b.Fatal(err)
-		}
-	}
-	check(err)
-	defer func() { check(engine.Close()) }()
-	var sessions [2]*sluice.Session
-	for i, on := range []bool{false, true} {
-		sessions[i], err = engine.NewSession(sluice.SessionConfig{})
-		check(err)
-		check(sessions[i].Register("lookup", new(lookup)))
-		for _, kind := range []string{"joinKeys", "subqueries", "topN", "aggregates", "nestedFields"} {
-			_, err = sessions[i].Exec(b.Context(), fmt.Sprintf("SET sluice.pushdown.%s = %t", kind, on))
-			check(err)
-		}
-	}
-	_, err = sessions[0].Exec(b.Context(), "COPY (SELECT range AS id, range % 7 AS team FROM range(100)) TO 'a.csv'; COPY (FROM 'a.csv' LIMIT 9) TO 'b.csv'")
-	check(err)
-	const few = "(FROM lookup() WHERE id <= 99)"
-	for _, c := range [][2]string{
-		{"filter", "FROM 'a.csv' WHERE id = 5"},
-		{"group", "SELECT team, count(*) FROM 'a.csv' GROUP BY team ORDER BY 2 LIMIT 3"},
-		{"outer join", "FROM " + few + " LEFT JOIN 'b.csv' USING (id)"},
-		{"group under join", "FROM 'b.csv' JOIN (SELECT id, sum(team + 1) FROM " + few + " GROUP BY id) USING (id)"},
-		{"keys drop no row", "FROM 'a.csv' JOIN " + few + " USING (id)"},
-		{"three small files", "FROM 'a.csv' a JOIN 'a.csv' b USING (id) JOIN 'a.csv' c ON c.id = a.id"},
-		{"three tables, keys drop no row", "FROM 'a.csv' JOIN " + few + " x USING (id) JOIN " + few + " y USING (id)"},
-		{"top-N declined", "FROM " + few + " ORDER BY team LIMIT 3"},
-		{"aggregate declined", "SELECT sum(team) FROM lookup() WHERE id <= 99"},
-	} {
-		b.Run(c[0], func(b *testing.B) {
-			var planned, ended [2][]time.Duration
-			for b.Loop() {
-				for i, session := range sessions {
-					began := cpuTime(b)
-					rows, err := session.Query(b.Context(), c[1])
-					check(err)
-					planned[i] = append(planned[i], cpuTime(b)-began)
-					_, err = textOf(rows)
-					check(err)
-					ended[i] = append(ended[i], cpuTime(b)-began)
-				}
-			}
-			median := func(times []time.Duration) float64 { slices.Sort(times); return times[len(times)/2].Seconds() * 1000 }
-			b.ReportMetric(median(ended[0]), "ms-off")
-			b.ReportMetric(median(planned[1])-median(planned[0]), "ms-more-to-plan")
-			b.ReportMetric(median(ended[1])-median(ended[0]), "ms-more-in-all")
-		})
-	}
 }

@@ -54,9 +54,18 @@ func (r *Run) pushAggregates() error {
 				return err
 			}
 		}
+		if len(trial.references) == 1 && trial.references[0].isJustAggregated() {
+			r.standIn(trial)
+		}
 	}
 	found = slices.DeleteFunc(found, func(a *aggregation) bool { return a.outcome != scan.Accepted })
 	return texts.editKeepingNames(r.Conn.DB(), edits)
+}
+
+// isJustAggregated reports whether its use is the same with partial results as without: whole columns, and no limit.
+func (ref *reference) isJustAggregated() bool {
+	place, ok := ref.onlyPlace()
+	return ok && place.Aggregate != nil && !slices.ContainsFunc(ref.columns, hasStruct)
 }
 
 func (r *Run) aggregationOf(t outlined, s *outline.Select) *aggregation {

@@ -65,12 +65,8 @@ func (r *Run) newBind(before, after string) *bind {
 	return b
 }
 
-// newOuterBind makes the query the subquery of a statement that ends with FROM.
-func (r *Run) newOuterBind(statement string) *bind {
-	before, after := statement+" FROM (", "\n)"
-	r.proveJoinKeysWithin(before, after)
-	return r.newBind(before, after)
-}
+// nestIn makes the query the subquery of a statement that ends with FROM.
+func (r *Run) nestIn(statement string) { r.before, r.after = statement+" FROM (", "\n)" }
 
 func (r *Run) endBind() {
 	r.Conn.SetResolver(nil)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -16,22 +17,24 @@ func (r *Run) isAwaited(table *Table, use physical.Use) bool {
 	return table.Slow && (use.FeedsLimit || use.FeedsResult && r.interactive)
 }
 
-// stopBuffering keeps a result from gathering 10 MiB, and a filter or a join a chunk's worth of rows, if
+// setBuffering keeps a result from gathering 10 MiB, and a filter or a join a chunk's worth of rows, if
 // some table's rows are awaited.
-func (r *Run) stopBuffering() error {
-	for _, ref := range r.physical.references {
-		if r.isAwaited(ref.table, ref.use) {
-			r.unbuffered = true
-			return errors.Join(r.Conn.Exec("SET streaming_buffer_size = '1B'"), r.Conn.Exec("SET SESSION enable_caching_operators = false"))
-		}
+func (r *Run) setBuffering() error {
+	isAwaited := func(ref *reference) bool { return r.isAwaited(ref.table, r.expectedUse(ref.number)) }
+	if !slices.ContainsFunc(r.physical.references, isAwaited) {
+		return r.restoreBuffering()
+	} else if r.unbuffered {
+		return nil
 	}
-	return nil
+	r.unbuffered = true
+	return errors.Join(r.Conn.Exec("SET streaming_buffer_size = '1B'"), r.Conn.Exec("SET SESSION enable_caching_operators = false"))
 }
 
 func (r *Run) restoreBuffering() error {
 	if !r.unbuffered {
 		return nil
 	}
+	r.unbuffered = false
 	return errors.Join(r.Conn.Exec("RESET streaming_buffer_size"), r.Conn.Exec("RESET SESSION enable_caching_operators"))
 }
 

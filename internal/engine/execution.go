@@ -57,10 +57,14 @@ func (e *execution) Schema() *arrow.Schema { return e.output }
 // threads counts a LIMIT alone, so if the matches fell to different ones an endless source would never
 // stop. Slow rows that are awaited must leave the reader's thread free. And a join forgets the partitions' order.
 func (e *execution) Threads() int {
-	if e.use.FeedsLimit || e.bind.isAwaited(e.table, e.use) || e.use.Unordered {
+	if e.hasOneThread() {
 		return 1
 	}
 	return min(e.bind.Threads, e.table.Policy.Concurrency)
+}
+
+func (ref *reference) hasOneThread() bool {
+	return ref.use.FeedsLimit || ref.bind.isAwaited(ref.table, ref.use) || ref.use.Unordered
 }
 
 func (e *execution) NewCursor() duck.Cursor { return &cursor{execution: e} }

@@ -53,9 +53,10 @@ func (r *Run) Explain(analyze bool) (string, error) {
 }
 
 func (r *Run) analyze() error {
-	if err := r.stopBuffering(); err != nil {
+	if err := r.setBuffering(); err != nil {
 		return err
 	}
+	r.gatherKeys()
 	b := r.newBind("EXPLAIN (ANALYZE, FORMAT json) ", "")
 	profile := struct{ Operator *[]*physical.Operator }{&b.roots}
 	if err := b.readPlan(&profile); err != nil {

@@ -17,9 +17,12 @@ import (
 
 // A joinPlan says which scans are told the keys of a join, or the value of a subquery. Its maps go by table reference.
 type joinPlan struct {
-	texts  outlines
-	sites  map[*query]*keys.Sites
+	texts outlines
+	sites map[*query]*keys.Sites
+	// pushes are those that the texts are marked for. One that has no targets was disproved, or is a guess.
 	pushes []*push
+	// isGuess says that no bind has yet shown their types and their targets.
+	isGuess bool
 	// estimates are larger than the tables' own, to make DuckDB read a join's other side first.
 	estimates map[int]int64
 	// lent are scans of tables that DuckDB could read by itself, but whose files it would have to be given too early.
@@ -31,8 +34,13 @@ type joinPlan struct {
 // A push has the table references that get the keys.
 type push struct {
 	keys.Push
+	query   *query
 	targets []int
-	set     *keys.Set // once it is proven
+	// most is the largest cap on keys among the targets.
+	most int
+	// hidesNothing says that the keys come from no skimmed table, for which DuckDB needs to see the bare column.
+	hidesNothing bool
+	set          *keys.Set // once the query is about to start
 }
 
 // A probe says that a scan's field is compared with some keys, and that its other rows aren't needed.
@@ -48,40 +56,43 @@ func (j *joinPlan) close() {
 	}
 }
 
-// markJoinKeys binds the query with a probe on both sides of each comparison, to see which scans they come from,
-// and then marks the text for the directions that are likely to pay.
+// markJoinKeys marks the text for the directions that are likely to pay. Unless it can guess them, it binds the query with
+// a probe on both sides of each comparison, to see which scans they come from.
 func (r *Run) markJoinKeys() error {
 	if !r.Pushes.JoinKeys && !r.Pushes.Subqueries || !r.mayRewrite() || !r.has("WHERE", "JOIN") {
 		return nil
 	}
 	j := &r.joins
 	*j = joinPlan{sites: map[*query]*keys.Sites{}, estimates: map[int]int64{}, lent: map[int]bool{}, whyNot: map[int]string{}}
-	if !slices.ContainsFunc(r.tables, func(t *Table) bool { return !t.AsSQL || t.skipsFiles() }) {
+	if !slices.ContainsFunc(r.tables, func(t *Table) bool { return (!t.AsSQL || t.skipsFiles()) && !r.isTooSmall(t) }) {
 		return nil
 	}
 	found := false
 	j.texts = r.outlines()
 	for _, t := range j.texts {
-		sites := keys.Find(t.Outline, func(s *outline.Select, from *outline.Tables) *keys.Leaf { return r.describeLeaf(t, s, from) })
+		sites := keys.Find(t.Outline, func(s *outline.Select, from *outline.Tables) (string, []string) { return r.describeLeaf(t, s, from) })
 		j.sites[t.query], found = sites, found || sites.List != nil
 	}
 	if !found || !slices.ContainsFunc(r.tables, func(t *Table) bool { return r.whyNoKeys(t) == "" }) {
 		return nil
+	}
+	// The trial costs little where it stands in for the physical plan.
+	if !r.helpsSome(r.gainsByPhysicalPlan) && r.guessPushes() {
+		return r.markPushes()
 	}
 	j.texts.edit(func(t outlined) []sql.Edit { return j.sites[t.query].Trial() })
 	trial := r.newTrial(explainAsJSON)
 	trial.triesKeys = true
 	if trial.readPlan(&trial.roots) == nil { // or else the query's own bind says why
 		trial.choosePushes()
+		r.standIn(trial)
 	}
 	return r.markPushes()
 }
 
 // whyNoKeys is empty for a table that could use some.
 func (r *Run) whyNoKeys(t *Table) string {
-	// Keys take two more plans, which past this size of query cost over 4 ms.
-	isSlowToPlan := len(r.tables) > 2 || r.width() > fewColumns
-	if sized, ok := t.Table.(scan.SmallTable); ok && isSlowToPlan && !r.isUnadvised() && sized.IsSmall() {
+	if r.isTooSmall(t) {
 		return "reading all of it takes less time than planning for keys would"
 	}
 	if !t.skipsFiles() && (t.AsSQL || !r.hooksOf(t).Filters) {
@@ -90,9 +101,17 @@ func (r *Run) whyNoKeys(t *Table) string {
 	return ""
 }
 
+// isTooSmall reports whether a table takes less time to read than the query would to plan once more, as keys may need.
+func (r *Run) isTooSmall(t *Table) bool {
+	return (len(r.tables) > 2 || r.width() > fewColumns) && !r.isUnadvised() && t.isSmall()
+}
+
 // markPushes edits the texts for the pushes that remain, and forgets what was settled for the others.
 func (r *Run) markPushes() error {
 	j := &r.joins
+	if !j.isGuess {
+		j.pushes = slices.DeleteFunc(j.pushes, func(p *push) bool { return len(p.targets) == 0 })
+	}
 	var all []keys.Push
 	isTarget := map[int]bool{}
 	for _, p := range j.pushes {
@@ -112,81 +131,25 @@ func (r *Run) markPushes() error {
 	return j.texts.editKeepingNames(r.Conn.DB(), func(t outlined) []sql.Edit { return j.sites[t.query].Marks(all) })
 }
 
-// proveJoinKeys keeps the pushes whose keys, by the physical plan, are all known before their scans start.
-// The query is planned again without the others, whose marks and estimates could only slow it down.
-func (r *Run) proveJoinKeys() error {
-	j := &r.joins
-	for len(j.pushes) > 0 && !r.physical.prove() {
-		if err := r.planAgain(); err != nil {
-			return err
+// gatherKeys comes before each start, since DuckDB may run some of the query at once.
+func (r *Run) gatherKeys() {
+	for _, p := range r.joins.pushes {
+		p.set, p.From.Recorder = nil, nil
+	}
+	for _, p := range r.joins.pushes {
+		if p.set != nil || len(p.targets) == 0 && !r.joins.isGuess {
+			continue
+		}
+		sharers := r.joins.pushesFrom(p.From)
+		set := p.Gather(slices.MaxFunc(sharers, func(a, b *push) int { return a.most - b.most }).most)
+		for _, sharer := range sharers {
+			sharer.set = set
 		}
 	}
-	for _, p := range j.pushes {
-		most := 0
-		for _, number := range p.targets {
-			most = max(most, r.physical.references[number].table.Policy.MaxKeys)
-		}
-		p.set = p.Gather(most)
-	}
-	return nil
 }
 
-// planAgain repeats the passes since markJoinKeys, for the pushes that remain.
-func (r *Run) planAgain() error {
-	r.physical = new(bind)
-	for _, pass := range []func() error{r.markPushes, r.negotiateSQL, r.readPhysicalPlan} {
-		if err := pass(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// proveJoinKeysWithin proves them again for a statement around the query, which DuckDB may plan otherwise.
-func (r *Run) proveJoinKeysWithin(before, after string) {
-	if len(r.joins.pushes) == 0 {
-		return
-	}
-	if b := r.newBind(explainAsJSON+before, after); b.readPlan(&b.roots) == nil {
-		b.prove()
-	} else {
-		r.joins.pushes = nil
-	}
-}
-
-// prove drops the targets that the bind's plan doesn't bear out, and reports whether there were none.
-func (b *bind) prove() (all bool) {
-	j := &b.joins
-	all = true
-	for _, p := range j.pushes {
-		p.targets = slices.DeleteFunc(p.targets, func(number int) bool {
-			why := b.disprove(p, number)
-			if why != "" {
-				j.whyNot[number], all = why, false
-			}
-			return why != ""
-		})
-	}
-	j.pushes = slices.DeleteFunc(j.pushes, func(p *push) bool { return len(p.targets) == 0 })
-	return all
-}
-
-const startsTooEarly = "it may start before the other side has been read: it is the smaller side, or a GROUP BY or a sort lies between it and the join"
-
-func (b *bind) disprove(p *push, number int) (why string) {
-	if number >= len(b.references) {
-		return startsTooEarly
-	}
-	ref := b.references[number]
-	place, isOnce := ref.onlyPlace()
-	count, follows := place.Follows(p.From.Tap)
-	switch _, reached := ref.probeOf(p.To); {
-	case !isOnce || !follows || !reached:
-		return startsTooEarly
-	case ref.table.AsSQL && count > int64(ref.table.Policy.MaxKeys) && !p.IsScalar:
-		return "the other side is estimated at more rows than sluice.maxKeys, so DuckDB reads these files itself"
-	}
-	return ""
+func (j *joinPlan) pushesFrom(side *keys.Side) []*push {
+	return slices.DeleteFunc(slices.Clone(j.pushes), func(p *push) bool { return p.From.Tap != side.Tap })
 }
 
 func (ref *reference) probeOf(side *keys.Side) (probe, bool) {
@@ -264,6 +227,8 @@ func (e *explanation) writeKeys(b *binding, place physical.Place) {
 		why = "the join needs its rows that have no match too"
 	case place.Repeats || len(b.use.Places) > 1:
 		why = readsSeveralTimes
+	case place.IsBuilt:
+		why = isSmaller
 	default:
 		why = "no condition of the join compares a bare column of it, or a LIMIT, a window or a CTE that is used twice lies between"
 	}

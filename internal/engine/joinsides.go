@@ -15,8 +15,7 @@ const (
 	// lookupRows is the estimate for a source of unknown size that can be asked for keys. DuckDB reads a join's
 	// smaller side first and holds it, so this is also the most that a wrong guess makes it hold.
 	lookupRows = 10_000_000
-	// Each further such source is made larger by lookupStep, to come after the join of those before it.
-	lookupStep, mostRows = 30, 1 << 56
+	mostRows   = 1 << 56
 	// DuckDB takes a filter to keep one row in filterShare.
 	filterShare = 5
 )
@@ -24,6 +23,8 @@ const (
 // A direction is one way that a site could be pushed.
 type direction struct {
 	keys.Push
+	query      *query
+	typesAgree bool
 	// reached are the scans that its side comes from, and viable those of them that could be told the keys.
 	reached, viable []*reference
 }
@@ -37,11 +38,11 @@ func (b *bind) choosePushes() {
 	var sites [][2]direction
 	for _, t := range b.joins.texts {
 		for _, site := range b.joins.sites[t.query].List {
-			sites = append(sites, [2]direction{b.direction(t.query, site, 0), b.direction(t.query, site, 1)})
+			sites = append(sites, [2]direction{b.direction(t.query, site.Toward(0)), b.direction(t.query, site.Toward(1))})
 		}
 	}
 	// A source that is asked for one side's keys gives few rows, whose keys the next one can be asked for.
-	for before := 0; before != len(sites); {
+	for before, steers := 0, !hasCycle(sites); steers && before != len(sites); {
 		before = len(sites)
 		sites = slices.DeleteFunc(sites, b.chooseLookup)
 	}
@@ -50,9 +51,34 @@ func (b *bind) choosePushes() {
 	}
 }
 
-func (b *bind) direction(q *query, site *keys.Site, side int) (d direction) {
-	var typesAgree bool
-	d.Push, typesAgree = site.Toward(side)
+// hasCycle reports whether the equalities join some table by two ways. One may multiply the rows, as a customer's country does
+// with a supplier's, and DuckDB's own estimates tell that better than a guess that every key is unique.
+func hasCycle(sites [][2]direction) bool {
+	parents, joined := map[*reference]*reference{}, map[[2]*reference]bool{}
+	root := func(ref *reference) *reference {
+		for parents[ref] != nil {
+			ref = parents[ref]
+		}
+		return ref
+	}
+	for _, both := range sites {
+		if both[0].Op != source.Equal || both[0].reached == nil || both[1].reached == nil {
+			continue
+		}
+		a, b := both[0].reached[0], both[1].reached[0]
+		if a == b || joined[[2]*reference{a, b}] || joined[[2]*reference{b, a}] {
+			continue
+		} else if root(a) == root(b) {
+			return true
+		}
+		parents[root(a)], joined[[2]*reference{a, b}] = root(b), true
+	}
+	return false
+}
+
+func (b *bind) direction(q *query, p keys.Push) direction {
+	d := direction{query: q}
+	d.Push, d.typesAgree = p.Typed()
 	for _, ref := range b.references {
 		field, ok := ref.probeOf(d.To)
 		if !ok {
@@ -62,9 +88,9 @@ func (b *bind) direction(q *query, site *keys.Site, side int) (d direction) {
 		place, isOnce := ref.onlyPlace()
 		var why string
 		switch {
-		case site.IsScalar && !b.Pushes.Subqueries:
+		case d.IsScalar && !b.Pushes.Subqueries:
 			why = "sluice.pushdown.subqueries is false"
-		case !site.IsScalar && !b.Pushes.JoinKeys, !d.To.MayLoseRows:
+		case !d.IsScalar && !b.Pushes.JoinKeys, !d.To.MayLoseRows:
 			continue
 		case b.whyNoKeys(ref.table) != "":
 			why = b.whyNoKeys(ref.table)
@@ -78,7 +104,7 @@ func (b *bind) direction(q *query, site *keys.Site, side int) (d direction) {
 			why = startsTooEarly
 		case d.To.Type.Collated || d.From.Type.Collated:
 			why = "they are compared by a collation"
-		case !typesAgree:
+		case !d.typesAgree:
 			why = "the column is " + d.To.Type.Name + " and they are " + d.From.Type.Name + ": cast them to its type"
 		default:
 			d.viable = append(d.viable, ref)
@@ -119,7 +145,7 @@ func (b *bind) chooseLookup(both [2]direction) bool {
 		}
 		b.enlarge(ref)
 	}
-	b.choose(to)
+	b.choose(to, from)
 	return true
 }
 
@@ -133,7 +159,7 @@ func (b *bind) enlarge(ref *reference) {
 		rows = max(rows, lookupRows)
 	}
 	for _, earlier := range b.joins.estimates {
-		rows = max(rows, min(earlier, mostRows/lookupStep)*lookupStep)
+		rows = max(rows, min(earlier, mostRows)+1) // which chooseLookup reads as their order
 	}
 	b.joins.estimates[ref.number] = rows
 }
@@ -148,18 +174,30 @@ func (b *bind) chooseLarger(both [2]direction) {
 	if both[0].IsScalar && larger.viable == nil {
 		smaller, larger = larger, smaller
 	}
+	isSettled := len(b.joins.estimates) == 0 && !both[0].InExists() && smaller.reached != nil && larger.reached != nil
+	if isSettled && smaller.follows(larger) {
+		smaller, larger = larger, smaller
+	}
 	for _, ref := range smaller.viable {
 		b.joins.whyNot[ref.number] = isSmaller
 	}
 	larger.viable = slices.DeleteFunc(larger.viable, func(ref *reference) bool {
 		// In the trial an EXISTS isn't a join yet, and a table that DuckDB reads has no estimate.
 		isEarly := !ref.use.Places[0].FollowsAJoin() && !larger.InExists() && len(b.joins.estimates) == 0
-		if isEarly {
+		if isEarly = isEarly || isSettled && !larger.follows(smaller); isEarly {
 			b.joins.whyNot[ref.number] = startsTooEarly
 		}
 		return isEarly
 	})
-	b.choose(larger)
+	b.choose(larger, smaller)
+}
+
+// follows reports whether the trial's plan reads the other side's scans to their end before some of its own.
+func (d direction) follows(other direction) bool {
+	return slices.ContainsFunc(d.reached, func(ref *reference) bool {
+		place, _ := ref.onlyPlace()
+		return slices.ContainsFunc(other.reached, func(ref *reference) bool { return slices.ContainsFunc(ref.use.Places, place.FollowsScan) })
+	})
 }
 
 func isBuilt(ref *reference) bool {
@@ -179,13 +217,24 @@ func (b *bind) rowsOf(d direction) (total int64) {
 	return total
 }
 
-func (b *bind) choose(d direction) {
+func (b *bind) choose(d, opposite direction) {
 	if len(d.viable) == 0 {
 		return
 	}
-	p := &push{Push: d.Push}
+	if b.joins.estimates[d.viable[0].number] == 0 { // or else the order is meant to change
+		var ok bool
+		if d.Push, ok = b.joins.sites[d.query].KeepingOrder(d.Push); !ok {
+			for _, ref := range d.viable {
+				b.joins.whyNot[ref.number] = "recording them could make DuckDB join the tables in a worse order"
+			}
+			return
+		}
+	}
+	isSkimmed := func(ref *reference) bool { return ref.table.isSkimmed() }
+	p := &push{Push: d.Push, query: d.query, hidesNothing: !d.InExists() && opposite.reached != nil && !slices.ContainsFunc(opposite.reached, isSkimmed)}
 	for _, ref := range d.viable {
-		p.targets, b.joins.lent[ref.number] = append(p.targets, ref.number), ref.table.AsSQL
+		p.targets, p.most = append(p.targets, ref.number), max(p.most, ref.table.Policy.MaxKeys)
+		b.joins.lent[ref.number] = ref.table.AsSQL
 	}
 	b.joins.pushes = append(b.joins.pushes, p)
 }

@@ -38,7 +38,7 @@ func (ref *reference) onlyPlace() (physical.Place, bool) {
 func (r *Run) findTopN() error {
 	mayGain := func(ref *reference) bool {
 		place, ok := ref.onlyPlace()
-		return ok && place.UnderTop && ref.aggregation == nil && r.hooksOf(ref.table).TopN
+		return ok && place.FeedsTop && ref.aggregation == nil && r.hooksOf(ref.table).TopN
 	}
 	if !r.Pushes.TopN || !slices.ContainsFunc(r.physical.references, mayGain) {
 		return nil
@@ -75,7 +75,7 @@ func (r *Run) pruneNested() error {
 	}
 	for _, ref := range r.physical.references {
 		for column, paths := range ref.use.Paths {
-			if ref.aggregation != nil || !slices.ContainsFunc(paths, func(path []string) bool { return r.mayPrune(ref.table, path) }) {
+			if ref.aggregation != nil || ref.isReadByDuckDB() || !slices.ContainsFunc(paths, func(path []string) bool { return r.mayPrune(ref.table, path) }) {
 				continue
 			}
 			if uses := r.logical(); uses != nil && uses[ref.number].Paths[column] != nil {

@@ -65,6 +65,11 @@ func (t *Table) skipsFiles() bool {
 	return t.AsSQL && slices.ContainsFunc(t.Columns.Fields(), func(f arrow.Field) bool { return t.Table.(scan.SQLTable).SkipsFilesBy(f.Name) })
 }
 
+func (t *Table) isSmall() bool {
+	sized, ok := t.Table.(scan.SizedTable)
+	return ok && sized.IsSmall()
+}
+
 func (t *Table) hiddenColumns() []string { return t.columnNames(true) }
 
 func (t *Table) columnNames(hidden bool) (names []string) {

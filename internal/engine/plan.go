@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,6 +24,8 @@ const (
 // A plan is what the passes find out about a query. Execution binds the query once more, by the plan.
 type plan struct {
 	purpose purpose
+	// before and after are SQL that the query runs within.
+	before, after string
 
 	// From resolveNames. addHiddenColumns rewrites the texts again.
 	main      *query
@@ -68,8 +69,9 @@ type plan struct {
 	// streams are the generated names of the tables after STREAM.
 	streams []string
 
-	// From readPhysicalPlan.
-	physical *bind
+	// From readPhysicalPlan, unless isStandIn says that a trial's plan serves until the query has started.
+	physical  *bind
+	isStandIn bool
 
 	// From findTopN and pruneNested, by table reference.
 	topN   map[int]*scan.TopN
@@ -85,6 +87,7 @@ func passes() []pass {
 		{"resolve names", (*Run).resolveNames},
 		{"add hidden columns", (*Run).addHiddenColumns},
 		{"find named columns", (*Run).findNamedColumns},
+		{"keep limits", (*Run).keepLimits},
 		{"spell out lists", (*Run).spellOutLists},
 		{"push aggregates", (*Run).pushAggregates},
 		{"mark join keys", (*Run).markJoinKeys},
@@ -104,18 +107,9 @@ type pass struct {
 func (r *Run) makePlan(purpose purpose) error {
 	r.purpose = purpose
 	for _, pass := range passes() {
-		err := pass.run(r)
-		if err != nil && len(r.joins.pushes) > 0 && r.cause() == nil {
-			// DuckDB may be unable to plan the marked text. If it can't plan the user's either, that says why.
-			r.joins.pushes = nil
-			err = r.planAgain()
+		if err := r.withoutMarksAfter(pass.run(r)); err != nil {
+			return err
 		}
-		if err != nil {
-			return cmp.Or(r.cause(), err)
-		}
-	}
-	if purpose == toExecute {
-		return r.stopBuffering()
 	}
 	return nil
 }
@@ -141,9 +135,10 @@ func (r *Run) mayLimit() bool { return r.hidesTables || r.has("LIMIT", "FETCH", 
 
 // needs reports whether a pass should explain the query: for EXPLAIN, or if it would help some table.
 func (r *Run) needs(helps func(*Table) bool) bool {
-	if r.purpose != toExecute {
-		return r.purpose == toExplain
-	}
+	return r.purpose == toExplain || r.purpose == toExecute && r.helpsSome(helps)
+}
+
+func (r *Run) helpsSome(helps func(*Table) bool) bool {
 	// Explaining a PIVOT without IN would read its source.
 	return r.kind != duck.Several && (r.hidesTables || slices.ContainsFunc(r.tables, helps))
 }
@@ -206,30 +201,4 @@ func (r *Run) tryBind() (*bind, error) {
 func (r *Run) hasName(name string) bool {
 	isName := func(t sql.Token) bool { return t.IsName() && strings.EqualFold(t.Text, name) }
 	return slices.ContainsFunc(r.texts(), func(t *sql.Text) bool { return slices.ContainsFunc(t.Tokens, isName) })
-}
-
-// readPhysicalPlan learns the struct fields, the limit and the destination of each scan.
-func (r *Run) readPhysicalPlan() error {
-	helps := func(t *Table) bool {
-		return !t.AsSQL && (t.Slow || slices.ContainsFunc(t.Columns.Fields(), hasStruct) || r.mayLimit() || r.has("IN"))
-	}
-	if !r.needs(helps) && len(r.joins.pushes) == 0 {
-		return nil
-	}
-	explained := r.newBind(explainAsJSON, "")
-	err := explained.readPlan(&explained.roots)
-	r.physical = explained
-	return err
-}
-
-const explainAsJSON = "EXPLAIN (FORMAT json) "
-
-// readPlan runs a bind that explains the query, decodes the answer into a value that holds b.roots, and
-// tells each table reference what the plan does with it.
-func (b *bind) readPlan(answer any) error {
-	err := b.decode(answer)
-	for i, use := range b.labels.Uses(b.roots, b.texts()) {
-		b.references[i].use = use
-	}
-	return err
 }

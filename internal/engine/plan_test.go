@@ -68,7 +68,7 @@ func trace(t *testing.T, db *duck.DB, query string) string {
 	run.purpose = toExecute
 	var lines []string
 	for _, pass := range passes() {
-		bind, physical, pushes := run.current, run.physical, len(run.joins.pushes)
+		bind, physical := run.current, run.physical
 		w.events = nil
 		if err := pass.run(run); err != nil {
 			return strings.Join(append(lines, pass.name+" fails: "+err.Error()), "\n")
@@ -93,10 +93,19 @@ func trace(t *testing.T, db *duck.DB, query string) string {
 					ref.relation.Name, paths, use.Limit, use.FeedsLimit, use.FeedsResult)
 			}
 		}
-		w.noteFindings(run, pass.name, pushes)
+		w.noteFindings(run, pass.name)
 		if len(w.events) > 0 {
 			lines = append(lines, pass.name+"\n  "+strings.Join(w.events, "\n  "))
 		}
+	}
+	if pushes := run.joins.pushes; len(pushes) > 0 {
+		run.gatherKeys()
+		result, err := run.newBind("", "").start()
+		must(t, err)
+		stands, _ := result.confirm()
+		result.drop()
+		kept := slices.DeleteFunc(slices.Clone(pushes), func(p *push) bool { return len(p.targets) == 0 })
+		lines = append(lines, fmt.Sprintf("the start proves %d of %d, and stands: %t", len(kept), len(pushes), stands))
 	}
 	if len(lines) == 0 {
 		return "no pass has work to do"
@@ -107,7 +116,7 @@ func trace(t *testing.T, db *duck.DB, query string) string {
 var handles = regexp.MustCompile(duck.TapPrefix + `\w+`)
 
 // noteFindings notes what a pass has left in the plan, besides its text.
-func (w *world) noteFindings(run *Run, pass string, pushesBefore int) {
+func (w *world) noteFindings(run *Run, pass string) {
 	for number, ref := range run.physical.references {
 		if top := run.topN[number]; top != nil && pass == "find top-N" {
 			w.note("%s: the first %d by %v", ref.relation.Name, top.Limit, top.Orders)
@@ -115,9 +124,6 @@ func (w *world) noteFindings(run *Run, pass string, pushesBefore int) {
 		if nested := run.nested[number]; nested != nil && pass == "prune nested fields" {
 			w.note("%s: reads %s", ref.relation.Name, columnList(ref.demand(slices.Collect(maps.Keys(nested)), nil).Required, ref.table.Columns))
 		}
-	}
-	if pass == "prove join keys" && pushesBefore > 0 {
-		w.note("keeps %d of %d", len(run.joins.pushes), pushesBefore)
 	}
 }
 

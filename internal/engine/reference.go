@@ -57,7 +57,7 @@ func (b *bind) newReference(relation *Relation, t target) *reference {
 	}
 	ref.use = physical.Use{Limit: scan.NoLimit, FeedsLimit: b.kind == duck.Several && b.mayLimit()}
 	if planned := b.physical.references; number < len(planned) && planned[number].relation == relation {
-		ref.use = planned[number].use
+		ref.use = b.expectedUse(number)
 	}
 	b.references, b.labels = append(b.references, ref), append(b.labels, ref.allColumns())
 	return ref
@@ -161,6 +161,10 @@ func (b *binding) EstimatedRows() int64 {
 	rows, _ := b.bind.estimateOf(b.table)
 	return rows
 }
+
+// EstimatedDistinct takes a source that is asked for keys to have one row for each. DuckDB would otherwise expect a join
+// to give more rows than any next source has, and read that one first.
+func (b *binding) EstimatedDistinct(int) int64 { return b.bind.joins.estimates[b.number] }
 
 // estimateOf asks a table once, for every bind must make the same plan.
 func (r *Run) estimateOf(t *Table) (rows int64, known bool) {

@@ -153,6 +153,9 @@ func (r *Run) rewrite(q *query, t *sql.Text, lexErr error) error {
 	if err := q.names.Vet(t); err != nil {
 		return err
 	}
+	if err := r.holdClock(t); err != nil {
+		return err
+	}
 	var edits []sql.Edit
 	for _, call := range t.TableNames() {
 		if len(edits) > 0 && t.StartOf(call) < edits[len(edits)-1].End {
@@ -223,6 +226,9 @@ func (r *Run) replaceListings(t *sql.Text, names Names) (*sql.Text, error) {
 	return t.Edited(edits), nil
 }
 
+// rowMakers are DuckDB's most used table functions that read nothing.
+var rowMakers = []string{"range", "generate_series", "unnest"}
+
 // isSourceCall searches the installed packages, which starts Python, only for a name that DuckDB lacks.
 func (r *Run) isSourceCall(call sql.TableName, names Names) (bool, error) {
 	if !call.IsCall {
@@ -231,7 +237,7 @@ func (r *Run) isSourceCall(call sql.TableName, names Names) (bool, error) {
 	// DuckDB's own table functions have no dots.
 	isDotted := strings.Contains(call.Name, ".")
 	isSource, err := names.IsSource(call.Name, isDotted)
-	if isSource || err != nil || isDotted || slices.Contains([]string{"range", "generate_series", "unnest"}, strings.ToLower(call.Name)) {
+	if isSource || err != nil || isDotted || slices.Contains(rowMakers, strings.ToLower(call.Name)) {
 		return isSource, err
 	}
 	if _, err := r.Conn.DB().Strings("EXPLAIN FROM " + quote.Ident(call.Name) + "()"); missingFunction(err) == "" {

@@ -62,7 +62,7 @@ func (r *Run) Query(shape Shape, interactive bool) (*Result, error) {
 // startShaped binds a second time if shape changes the columns. The plan still holds then, for a
 // projection needs no more of a scan than the query under it does.
 func (r *Run) startShaped(shape Shape) (*Result, error) {
-	plain, err := r.newBind("", "").start()
+	plain, err := r.startDescribed()
 	if err != nil {
 		return nil, err
 	}
@@ -74,42 +74,27 @@ func (r *Run) startShaped(shape Shape) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	shaped, err := r.newOuterBind("SELECT " + strings.Join(list, ", ")).start()
+	r.nestIn("SELECT " + strings.Join(list, ", "))
+	shaped, err := r.startDescribed()
 	if err == nil {
 		shaped.Columns = plain.Columns
 	}
 	return shaped, err
 }
 
-// start has DuckDB begin the query. Its scans wait until the bind is released.
-func (b *bind) start() (*Result, error) {
-	if b.kind == duck.Several {
-		b.release() // its columns come from its rows
-	}
-	var started *duck.Result
-	err := b.run(func() (err error) {
-		started, err = b.Conn.Query(b.sql, b.values...)
-		return err
-	})
+func (r *Run) startDescribed() (*Result, error) {
+	result, err := r.start()
 	if err != nil {
-		return nil, b.explainError(err)
+		return nil, err
 	}
-	if b.unbuffered && b.interactive {
-		started.BeforeStep = b.leaveWaitingToOthers
+	if r.unbuffered && r.interactive {
+		result.duck.BeforeStep = r.leaveWaitingToOthers
 	}
-	result := &Result{bind: b, duck: started}
-	if err := result.describe(b.Zone); err != nil {
+	if err := result.describe(r.Zone); err != nil {
 		result.drop()
-		return nil, b.explainError(err)
+		return nil, result.bind.explainError(err)
 	}
 	return result, nil
-}
-
-// drop abandons a result whose bind hasn't been released.
-func (result *Result) drop() {
-	result.bind.dropped.Store(true)
-	result.bind.release()
-	result.duck.Close()
 }
 
 func (result *Result) describe(zone string) (err error) {
@@ -169,7 +154,11 @@ func (r *Run) Describe() (Signature, error) {
 	s := Signature{Params: map[string]arrow.DataType{}, FromRows: r.kind == duck.Several}
 	if !s.FromRows {
 		b := r.newBind("", "")
-		bound, err := b.signatureOf(b.sql)
+		var bound duck.Signature
+		err := b.run(func() (err error) {
+			bound, err = b.Conn.Bind(b.sql)
+			return err
+		})
 		if err != nil {
 			return s, b.explainError(err)
 		}
@@ -190,14 +179,6 @@ func (r *Run) Describe() (Signature, error) {
 	result.drop()
 	s.Columns, s.Schema = result.Columns, result.Schema
 	return s, nil
-}
-
-func (b *bind) signatureOf(query string) (s duck.Signature, err error) {
-	err = b.run(func() (err error) {
-		s, err = b.Conn.Bind(query)
-		return err
-	})
-	return s, err
 }
 
 // paramTypes are the widest of their kind, so that a driver that casts to them rounds nothing.

@@ -2,10 +2,8 @@ package engine
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/sluice/sluice/internal/engine/duck"
-	"github.com/sluice/sluice/internal/engine/keys"
 	"github.com/sluice/sluice/internal/engine/outline"
 	"github.com/sluice/sluice/internal/sql"
 )
@@ -47,44 +45,18 @@ func (all outlines) editKeepingNames(db *duck.DB, editsOf func(outlined) []sql.E
 	return err
 }
 
-// tableOf opens what a part of a FROM clause names. The relation is nil if it is no name, or may be a CTE's.
-func (r *Run) tableOf(t outlined, from *outline.Tables) (target, *Relation) {
-	if from.Name == "" || t.MayDefine(from.Name) {
-		return target{}, nil
-	}
-	found := r.targetOf(from.Name, t.query.names)
-	relation, err := found.open()
-	if err != nil {
-		return target{}, nil
-	}
-	return found, relation
-}
-
-// describeLeaf finds the alias and the columns of a leaf. Only a table knows them without a bind.
-func (r *Run) describeLeaf(t outlined, s *outline.Select, from *outline.Tables) *keys.Leaf {
-	leaf := &keys.Leaf{Span: from.Span, Alias: cmp.Or(from.Alias, from.Name)}
-	target, relation := r.tableOf(t, from)
-	if relation != nil {
-		leaf.Alias = cmp.Or(from.Alias, relation.Alias)
-	}
-	if relation != nil && relation.Table != nil && !from.Renames && target.hidden == nil {
-		leaf.Columns = relation.Table.columnNames(false)
-		return leaf
-	}
-	query := "FROM " + t.Source(from.Span)
-	if slices.ContainsFunc(t.Tokens[from.From:from.To], func(token sql.Token) bool { return token.IsName() && t.MayDefine(token.Text) }) {
-		query = t.InScope(s, query)
-	}
-	trial := r.newTrial("")
-	trial.lendsAll = true
-	bound, err := trial.signatureOf(query)
-	if err != nil || len(bound.Columns) == 0 {
+// keepLimits gives each LIMIT an OFFSET if the query has an outer join. DuckDB takes such a join with an empty side to give
+// no rows, and removes a LIMIT over it as needless, unless that has an OFFSET.
+func (r *Run) keepLimits() error {
+	if r.Names == nil || r.purpose == toDescribe || !r.has("LIMIT", "FETCH") || !r.has("JOIN") || !r.has("LEFT", "RIGHT", "FULL") {
 		return nil
 	}
-	for _, column := range bound.Columns {
-		leaf.Columns = append(leaf.Columns, column.Name)
-	}
-	return leaf
+	return r.outlines().editKeepingNames(r.Conn.DB(), func(t outlined) (edits []sql.Edit) {
+		for _, limit := range t.BareLimits() {
+			edits = append(edits, t.Before(limit, "OFFSET 0"))
+		}
+		return edits
+	})
 }
 
 // spellOutLists turns a = ANY($list), which DuckDB runs as a join, into a IN $list, which it offers to a scan.

@@ -51,6 +51,8 @@ type Run struct {
 	// interactive says that somebody is waiting for the first rows, and unbuffered that the connection
 	// is set to hold none back.
 	interactive, unbuffered bool
+	// holdsClock says that it has begun a transaction, and isWriting that its statement writes, and has not succeeded yet.
+	holdsClock, isWriting bool
 }
 
 // NewRun takes the connection until Close. ctx covers the whole run.
@@ -109,13 +111,24 @@ func (r *Run) Close() error {
 	err := r.scans.close()
 	r.endBind()
 	r.joins.close()
-	return errors.Join(err, r.begun.close(), r.restoreBuffering())
+	return errors.Join(err, r.begun.close(), r.releaseClock(), r.restoreBuffering())
 }
 
 // Exec runs a statement that ends with the query, such as CREATE TABLE t AS, and counts its rows.
 func (r *Run) Exec(statement string) (rows int64, err error) {
-	if err = r.makePlan(toExecute); err == nil {
-		err = r.newOuterBind(statement).decode(&rows)
+	r.nestIn(statement)
+	r.isWriting = true
+	if err := r.makePlan(toExecute); err != nil {
+		return 0, err
 	}
-	return rows, err
+	result, err := r.start()
+	if err != nil {
+		return 0, err
+	}
+	defer result.duck.Close()
+	result.bind.release()
+	count, err := result.duck.Value()
+	rows, _ = count.(int64)
+	r.isWriting = err != nil
+	return rows, result.bind.explainError(err)
 }

@@ -179,6 +179,13 @@ func (t *table) Concurrency() int {
 	return 0
 }
 
+func (t *table) Bytes() int64 {
+	if t.first != nil {
+		return 0
+	}
+	return format.TotalSize(t.filesOf(t.listed().Files))
+}
+
 func (t *table) IsSmall() bool {
 	const mostFiles, mostBytes = 8, 4 << 20
 	if t.stores.HasRemote() || len(t.keys) > 0 || t.first != nil {

@@ -90,8 +90,10 @@ type WaitingTable interface {
 	Concurrency() int
 }
 
-// A SmallTable is a Table that may be too small for any filter to save time.
-type SmallTable interface {
+// A SizedTable is a Table of files, whose size says whether a join's keys could save time.
+type SizedTable interface {
+	// Bytes is 0 if the files haven't all been listed.
+	Bytes() int64
 	// IsSmall reports whether reading all of it takes a few milliseconds at most.
 	IsSmall() bool
 }

@@ -152,14 +152,14 @@ func (st *statement) insertSeries(text, name string, args array.RecordReader) (*
 		return st.series.runRest()
 	}
 	// DuckDB writes a temporary table by itself.
-	if err := st.conn.Exec("BEGIN"); err != nil {
+	if err := st.conn.Begin(); err != nil {
 		return nil, err
 	}
 	result, err := st.series.runRest()
 	if err != nil {
-		return nil, errors.Join(err, st.conn.Exec("ROLLBACK"))
+		return nil, errors.Join(err, st.conn.End(false))
 	}
-	return result, st.conn.Exec("COMMIT")
+	return result, st.conn.End(true)
 }
 
 // runRest runs the statement for the rows of arguments that are left.

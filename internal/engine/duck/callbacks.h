@@ -29,11 +29,13 @@ int sluice_fill_text(ref vector, const arrow_array *column, idx first, idx rows,
 void sluiceResolve(ref info, ref ctx, ref *err);
 void sluiceBind(ref info, ref result, ref ctx, ref *err);
 void sluiceFilters(ref info, ref ctx, ref *err);
+void sluiceStats(ref info, ref ctx, ref *err);
 void sluiceInitGlobal(ref info, ref ctx, ref *err);
 void sluiceInitLocal(ref info, ref ctx, ref *err);
 bool sluiceRefill(scan_thread *, ref *err);
 void sluiceBindKey(ref info, ref result, ref ctx, ref *err);
 void sluiceBindProbe(ref info, ref result, ref ctx, ref *err);
-void sluiceTap(ref info, ref ctx, ref *err);
+void sluiceKey(ref info, ref ctx, ref *err);
+void sluiceProbe(ref info, ref ctx, ref *err);
 void sluiceTextFunction(ref info, ref ctx, ref *err);
 void sluiceDrop(uintptr_t handle);

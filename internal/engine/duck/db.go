@@ -75,11 +75,12 @@ func (db *DB) withContext(f func(c *call, ctx C.ref)) error {
 
 // A Conn runs one statement at a time.
 type Conn struct {
-	db           *DB
-	ref, factory C.ref
-	lookup       *lookup
-	parsed       C.ref // by KindOf, and not yet used
-	parsedText   string
+	db            *DB
+	ref, factory  C.ref
+	lookup        *lookup
+	parsed        C.ref // by KindOf, and not yet used
+	parsedText    string
+	inTransaction bool
 }
 
 // Connect opens a connection.
@@ -128,6 +129,24 @@ func (conn *Conn) Close() {
 	C.duckdb_v2_connection_destroy(&ref)
 	conn.ref = nil
 }
+
+// Begin starts a transaction.
+func (conn *Conn) Begin() error {
+	err := conn.Exec("BEGIN")
+	conn.inTransaction = conn.inTransaction || err == nil
+	return err
+}
+
+// End commits the transaction, or else rolls it back.
+func (conn *Conn) End(commit bool) error {
+	if conn.inTransaction = false; commit {
+		return conn.Exec("COMMIT")
+	}
+	return conn.Exec("ROLLBACK")
+}
+
+// InTransaction reports whether one has begun, and not ended.
+func (conn *Conn) InTransaction() bool { return conn.inTransaction }
 
 // Interrupt stops the running statement, once its callbacks return. Any goroutine may call it.
 func (conn *Conn) Interrupt() { C.duckdb_v2_connection_interrupt(conn.ref, nil) }

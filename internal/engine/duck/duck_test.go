@@ -45,13 +45,14 @@ type oneBatch struct {
 	given   bool
 }
 
-func (b *oneBatch) Bind() duck.Binding     { return &oneBatch{batch: b.batch, offered: b.offered} }
-func (b *oneBatch) Schema() *arrow.Schema  { return b.batch.Schema() }
-func (b *oneBatch) EstimatedRows() int64   { return b.batch.NumRows() }
-func (b *oneBatch) Offer(e duck.Expr) bool { *b.offered = append(*b.offered, e); return false }
-func (b *oneBatch) Threads() int           { return 1 }
-func (b *oneBatch) NewCursor() duck.Cursor { return b }
-func (b *oneBatch) Close()                 {}
+func (b *oneBatch) Bind() duck.Binding        { return &oneBatch{batch: b.batch, offered: b.offered} }
+func (b *oneBatch) Schema() *arrow.Schema     { return b.batch.Schema() }
+func (*oneBatch) EstimatedDistinct(int) int64 { return 0 }
+func (b *oneBatch) EstimatedRows() int64      { return b.batch.NumRows() }
+func (b *oneBatch) Offer(e duck.Expr) bool    { *b.offered = append(*b.offered, e); return false }
+func (b *oneBatch) Threads() int              { return 1 }
+func (b *oneBatch) NewCursor() duck.Cursor    { return b }
+func (b *oneBatch) Close()                    {}
 
 func (b *oneBatch) Start(columns []int) (duck.Scan, error) {
 	var fields []arrow.Field

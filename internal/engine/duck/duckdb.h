@@ -84,6 +84,10 @@ FN(function_signature_add_parameter, ref signature, const str *name, ref type, r
 TABLE_FN(set_projection_pushdown, ref fn, bool);
 TABLE_FN(set_bind_callback, ref fn, void *);
 TABLE_FN(set_filter_pushdown_callback, ref fn, void *);
+TABLE_FN(set_stats_callback, ref fn, void *);
+TABLE_FN(stats_get_bind_data, ref info, uintptr_t *);
+TABLE_FN(stats_get_column_index, ref info, idx *);
+TABLE_FN(stats_get_result_stats, ref info, ref *);
 TABLE_FN(set_init_global_callback, ref fn, void *);
 TABLE_FN(set_init_local_callback, ref fn, void *);
 TABLE_FN(set_exec_callback, ref fn, void *);

@@ -1,6 +1,6 @@
 package duck
 
-// #include "duckdb.h"
+// #include "running.h"
 import "C"
 
 import (
@@ -65,6 +65,17 @@ func (r *Result) Schema() (*arrow.Schema, error) {
 	return r.schema, err
 }
 
+// Plan is what EXPLAIN (FORMAT json) would give, under an operator that collects the result. It is nil if DuckDB
+// can't give it, and may be asked for only before the first rows are.
+func (r *Result) Plan() []byte {
+	plan := C.sluice_running_plan(r.conn.ref)
+	if plan == nil {
+		return nil
+	}
+	defer C.free(unsafe.Pointer(plan))
+	return []byte(C.GoString(plan))
+}
+
 // Relabel gives later batches a schema that differs from Schema only in names, zones and metadata.
 func (r *Result) Relabel(schema *arrow.Schema) { r.schema = schema }
 
@@ -91,6 +102,31 @@ func (r *Result) Next() (batch arrow.RecordBatch, err error) {
 		}
 	})
 	return batch, err
+}
+
+// Value reads a result of one row, and returns its last value. It spares the export to Arrow.
+func (r *Result) Value() (last any, err error) {
+	err = r.eachChunk(func(c *call, chunk C.ref) {
+		var columns C.idx
+		var vector, value C.ref
+		c.check(C.duckdb_v2_data_chunk_get_vector_count(chunk, &columns, &c.err))
+		c.check(C.duckdb_v2_data_chunk_get_vector(chunk, columns-1, &vector, &c.err))
+		c.check(C.duckdb_v2_vector_get_value(vector, 0, &value, &c.err))
+		defer C.duckdb_v2_value_destroy(&value)
+		last = readValue(c, value)
+	})
+	return last, err
+}
+
+func (r *Result) eachChunk(visit func(c *call, chunk C.ref)) error {
+	return try(func(c *call) {
+		chunk := r.nextChunk(c)
+		defer C.duckdb_v2_data_chunk_destroy(&chunk)
+		for ; chunk != nil; chunk = r.nextChunk(c) {
+			visit(c, chunk)
+			C.duckdb_v2_data_chunk_destroy(&chunk)
+		}
+	})
 }
 
 func (r *Result) export(c *call, chunk C.ref) {

@@ -76,13 +76,7 @@ type Signature struct {
 
 // Bind resolves the names and types in sql, and runs nothing.
 func (conn *Conn) Bind(sql string) (s Signature, err error) {
-	err = try(func(c *call) {
-		statement := conn.parse(c, sql)
-		defer C.duckdb_v2_sql_statement_destroy(&statement)
-		var columns, params C.ref
-		c.check(C.duckdb_v2_statement_bind(conn.ref, statement, &columns, &params, &c.err))
-		defer C.duckdb_v2_schema_destroy(&columns)
-		defer C.duckdb_v2_schema_destroy(&params)
+	err = conn.bind(sql, func(c *call, columns, params C.ref) {
 		s.Columns, s.Params = describe(c, columns), describe(c, params)
 		if !slices.ContainsFunc(s.Columns, func(c Column) bool { return !c.Exportable }) {
 			exporter, schema := conn.db.newExporter(c, columns)
@@ -91,6 +85,24 @@ func (conn *Conn) Bind(sql string) (s Signature, err error) {
 		}
 	})
 	return s, err
+}
+
+// Columns is Bind for the columns alone, and takes less time.
+func (conn *Conn) Columns(sql string) (all []Column, err error) {
+	err = conn.bind(sql, func(c *call, columns, _ C.ref) { all = describe(c, columns) })
+	return all, err
+}
+
+func (conn *Conn) bind(sql string, read func(c *call, columns, params C.ref)) error {
+	return try(func(c *call) {
+		statement := conn.parse(c, sql)
+		defer C.duckdb_v2_sql_statement_destroy(&statement)
+		var columns, params C.ref
+		c.check(C.duckdb_v2_statement_bind(conn.ref, statement, &columns, &params, &c.err))
+		defer C.duckdb_v2_schema_destroy(&columns)
+		defer C.duckdb_v2_schema_destroy(&params)
+		read(c, columns, params)
+	})
 }
 
 // Query starts the one statement in sql. The result must be closed before the next.
@@ -116,37 +128,22 @@ func (conn *Conn) Query(sql string, params ...Param) (*Result, error) {
 
 // Exec runs the one statement in sql to its end.
 func (conn *Conn) Exec(sql string, params ...Param) error {
-	return conn.eachChunk(sql, params, func(*call, C.ref) {})
-}
-
-// Value runs a statement that gives one row, and returns its last value. It spares the export to Arrow.
-func (conn *Conn) Value(sql string, params ...Param) (last any, err error) {
-	err = conn.eachChunk(sql, params, func(c *call, chunk C.ref) {
-		var columns C.idx
-		var vector, value C.ref
-		c.check(C.duckdb_v2_data_chunk_get_vector_count(chunk, &columns, &c.err))
-		c.check(C.duckdb_v2_data_chunk_get_vector(chunk, columns-1, &vector, &c.err))
-		c.check(C.duckdb_v2_vector_get_value(vector, 0, &value, &c.err))
-		defer C.duckdb_v2_value_destroy(&value)
-		last = readValue(c, value)
-	})
-	return last, err
-}
-
-func (conn *Conn) eachChunk(sql string, params []Param, visit func(c *call, chunk C.ref)) error {
 	result, err := conn.Query(sql, params...)
 	if err != nil {
 		return err
 	}
 	defer result.Close()
-	return try(func(c *call) {
-		chunk := result.nextChunk(c)
-		defer C.duckdb_v2_data_chunk_destroy(&chunk)
-		for ; chunk != nil; chunk = result.nextChunk(c) {
-			visit(c, chunk)
-			C.duckdb_v2_data_chunk_destroy(&chunk)
-		}
-	})
+	return result.eachChunk(func(*call, C.ref) {})
+}
+
+// Value runs a statement that gives one row, and returns its last value.
+func (conn *Conn) Value(sql string, params ...Param) (last any, err error) {
+	result, err := conn.Query(sql, params...)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	return result.Value()
 }
 
 // Strings runs a query and returns its last column as text.

@@ -1,6 +1,7 @@
 package duck
 
 // #include "callbacks.h"
+// #include "distinct.h"
 import "C"
 
 import (
@@ -28,6 +29,8 @@ type Binding interface {
 	// Schema lists the columns. DuckDB reads the first when it needs none, so that should be cheap.
 	Schema() *arrow.Schema
 	EstimatedRows() int64
+	// EstimatedDistinct is 0 if nothing is known of the column. It is asked after the filters have been offered.
+	EstimatedDistinct(column int) int64
 	// Offer passes on a filter, perhaps again. DuckDB checks it too, unless it is accepted.
 	Offer(filter Expr) (accepted bool)
 	// Start begins one execution that gives the listed columns.
@@ -72,6 +75,7 @@ func registerTableFunction(c *call, conn *Conn) {
 	c.check(C.duckdb_v2_table_function_set_projection_pushdown(fn, true, &c.err))
 	c.check(C.duckdb_v2_table_function_set_bind_callback(fn, C.sluiceBind, &c.err))
 	c.check(C.duckdb_v2_table_function_set_filter_pushdown_callback(fn, C.sluiceFilters, &c.err))
+	c.check(C.duckdb_v2_table_function_set_stats_callback(fn, C.sluiceStats, &c.err))
 	c.check(C.duckdb_v2_table_function_set_init_global_callback(fn, C.sluiceInitGlobal, &c.err))
 	c.check(C.duckdb_v2_table_function_set_init_local_callback(fn, C.sluiceInitLocal, &c.err))
 	c.check(C.duckdb_v2_table_function_set_exec_callback(fn, C.sluice_exec, &c.err))
@@ -141,6 +145,19 @@ func sluiceFilters(info, _ C.ref, slot *C.ref) {
 				c.check(C.duckdb_v2_table_function_filter_pushdown_accept(info, i, &c.err))
 			}
 		}
+	})
+}
+
+//export sluiceStats
+func sluiceStats(info, _ C.ref, slot *C.ref) {
+	callback(slot, func(c *call) {
+		var handle C.uintptr_t
+		var column C.idx
+		var stats C.ref
+		c.check(C.duckdb_v2_table_function_stats_get_bind_data(info, &handle, &c.err))
+		c.check(C.duckdb_v2_table_function_stats_get_column_index(info, &column, &c.err))
+		c.check(C.duckdb_v2_table_function_stats_get_result_stats(info, &stats, &c.err))
+		C.sluice_set_distinct_count(stats, C.idx(cgo.Handle(handle).Value().(Binding).EstimatedDistinct(int(column))))
 	})
 }
 

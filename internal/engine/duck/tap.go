@@ -77,16 +77,16 @@ func registerTapFunctions(c *call, conn *Conn) {
 	var anything C.ref
 	c.check(C.duckdb_v2_factory_create_type_from_id(conn.factory, typeAny, nil, nil, 0, &anything, &c.err))
 	defer C.duckdb_v2_logical_type_destroy(&anything)
-	register := func(name string, bind unsafe.Pointer, parameters ...C.ref) {
+	register := func(name string, bind, exec unsafe.Pointer, parameters ...C.ref) {
 		registerScalar(c, conn, name, parameters, anything, func(fn C.ref) {
 			const fallibility, infallible = 0x10200, 0x10200 // DuckDB offers a scan no filter that can fail
 			c.check(C.duckdb_v2_scalar_function_set_property(fn, fallibility, infallible, &c.err))
 			c.check(C.duckdb_v2_scalar_function_set_resolve_types_callback(fn, bind, &c.err))
-			c.check(C.duckdb_v2_scalar_function_set_exec_callback(fn, C.sluiceTap, &c.err))
+			c.check(C.duckdb_v2_scalar_function_set_exec_callback(fn, exec, &c.err))
 		})
 	}
-	register(KeyFunction, C.sluiceBindKey, varchar, anything)
-	register(ProbeFunction, C.sluiceBindProbe, varchar, anything, anything)
+	register(KeyFunction, C.sluiceBindKey, C.sluiceKey, varchar, anything)
+	register(ProbeFunction, C.sluiceBindProbe, C.sluiceProbe, varchar, anything, anything)
 }
 
 //export sluiceBindKey
@@ -132,16 +132,26 @@ func tapOf(c *call, handle C.ref) *Tap {
 	return tap
 }
 
-//export sluiceTap
-func sluiceTap(info, _ C.ref, slot *C.ref) {
+// passOn makes the second argument the result.
+func passOn(c *call, info C.ref) (values C.ref) {
+	var out C.ref
+	c.check(C.duckdb_v2_scalar_function_exec_get_arg(info, 1, &values, &c.err))
+	c.check(C.duckdb_v2_scalar_function_exec_get_result(info, &out, &c.err))
+	c.check(C.duckdb_v2_vector_reference(out, values, &c.err))
+	return values
+}
+
+//export sluiceProbe
+func sluiceProbe(info, _ C.ref, slot *C.ref) { callback(slot, func(c *call) { passOn(c, info) }) }
+
+//export sluiceKey
+func sluiceKey(info, _ C.ref, slot *C.ref) {
 	callback(slot, func(c *call) {
-		var handles, handle, values, out C.ref
+		var handles, handle C.ref
 		var rows C.idx
+		values := passOn(c, info)
 		c.check(C.duckdb_v2_scalar_function_exec_get_row_count(info, &rows, &c.err))
 		c.check(C.duckdb_v2_scalar_function_exec_get_arg(info, 0, &handles, &c.err))
-		c.check(C.duckdb_v2_scalar_function_exec_get_arg(info, 1, &values, &c.err))
-		c.check(C.duckdb_v2_scalar_function_exec_get_result(info, &out, &c.err))
-		c.check(C.duckdb_v2_vector_reference(out, values, &c.err))
 		if rows == 0 {
 			return
 		}

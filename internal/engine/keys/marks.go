@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/engine/duck"
 	"github.com/sluice/sluice/internal/engine/outline"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/sql/quote"
@@ -26,12 +27,18 @@ var mirrored = map[source.Op]source.Op{
 	source.Less: source.Greater, source.LessOrEqual: source.GreaterOrEqual, source.Greater: source.Less, source.GreaterOrEqual: source.LessOrEqual,
 }
 
-// Toward follows a bind of the Trial. It returns the push to one side, and whether the types allow it.
-func (s *Site) Toward(side int) (p Push, ok bool) {
-	p = Push{Site: s, To: s.Sides[side], From: s.Sides[1-side], Op: s.Op}
+// Toward returns the push to one side.
+func (s *Site) Toward(side int) Push {
+	p := Push{Site: s, To: s.Sides[side], From: s.Sides[1-side], Op: s.Op}
 	if side == 1 {
 		p.Op = cmp.Or(mirrored[s.Op], s.Op)
 	}
+	return p
+}
+
+// Typed follows a bind that showed the types of both sides. It adds the cast that they need, and reports whether they allow the push.
+func (p Push) Typed() (_ Push, ok bool) {
+	s := p.Site
 	how := comparing(p.To.Type, p.From.Type)
 	// IN, unlike =, casts its subquery's times as if the zone were UTC.
 	castsOtherwise := func(other *Site) bool { return comparing(other.Sides[0].Type, other.Sides[1].Type) != exactly }
@@ -67,21 +74,27 @@ type wrap struct {
 	keys       []Push
 }
 
+func (w *wrap) require(condition string) {
+	if !slices.Contains(w.conditions, condition) {
+		w.conditions = append(w.conditions, condition)
+	}
+}
+
 // Trial returns the edits with which a bind shows the type of every side, and the scans that each comes from.
 // That text must not be run.
 func (s *Sites) Trial() []sql.Edit {
 	m := marking{Sites: s}
-	var tapped []*Side
+	var tapped []*duck.Tap
 	for _, site := range s.List {
 		for _, side := range append(site.Sides[:], site.bound) {
-			switch {
-			case side == nil || slices.Contains(tapped, side):
-			case side.isColumn || side.expression.IsEmpty():
+			if side == nil || slices.Contains(tapped, side.Tap) {
+				continue
+			}
+			if tapped = append(tapped, side.Tap); side.isColumn || side.expression.IsEmpty() {
 				m.probe(site, side)
-			default:
+			} else {
 				m.key(Push{From: side})
 			}
-			tapped = append(tapped, side)
 		}
 	}
 	return m.finish()
@@ -120,15 +133,13 @@ func (m *marking) copyFilters(site *Site) {
 
 func (m *marking) filter(side *Side, conditions []outline.Span) {
 	for _, condition := range conditions {
-		w := m.wrapOf(side)
-		w.conditions = append(w.conditions, "("+m.Source(condition)+")")
+		m.wrapOf(side).require("(" + m.Source(condition) + ")")
 	}
 }
 
 func (m *marking) probe(site *Site, side *Side) {
 	if side.expression.IsEmpty() {
-		w := m.wrapOf(side)
-		w.conditions = append(w.conditions, side.Probe(side.name()))
+		m.wrapOf(side).require(side.Probe(side.name()))
 		return
 	}
 	conjunct := site.conjunct
@@ -141,10 +152,12 @@ func (m *marking) probe(site *Site, side *Side) {
 func (m *marking) key(p Push) {
 	if p.From.expression.IsEmpty() {
 		w := m.wrapOf(p.From)
-		if w.keys == nil && p.From.leaf != nil {
+		if p.From.leaf != nil {
 			m.filter(p.From, p.From.leaf.filters)
 		}
-		w.keys = append(w.keys, p)
+		if !slices.ContainsFunc(w.keys, func(other Push) bool { return other.From.Tap == p.From.Tap }) {
+			w.keys = append(w.keys, p)
+		}
 		return
 	}
 	before, after := p.around()
@@ -197,13 +210,15 @@ func (m *marking) finish() []sql.Edit {
 		if w.conditions != nil {
 			after += " WHERE " + strings.Join(w.conditions, " AND ")
 		}
-		before := ""
-		if w.keys == nil {
-			before, after = "(FROM", after+")"
-		}
+		before := "(FROM"
+		var handles, replaced, selected []string
 		for _, p := range w.keys {
-			before = fmt.Sprintf("(SELECT * EXCLUDE (%s) REPLACE (%[1]s AS %s) FROM (SELECT *, %s FROM ", p.From.Handle, p.From.name(), p.selected(p.From.name())) + before
-			after += "))"
+			handles, replaced = append(handles, p.From.Handle), append(replaced, p.From.Handle+" AS "+p.From.name())
+			selected = append(selected, p.selected(p.From.name()))
+		}
+		if after += ")"; w.keys != nil {
+			before = fmt.Sprintf("(SELECT * EXCLUDE (%s) REPLACE (%s) FROM (SELECT *, %s FROM", strings.Join(handles, ", "), strings.Join(replaced, ", "), strings.Join(selected, ", "))
+			after += ")"
 		}
 		if alias != "" {
 			after += " " + quote.Ident(alias)

@@ -37,6 +37,13 @@ func (p Push) Gather(most int) *Set {
 	return s
 }
 
+// Discard stops recording.
+func (s *Set) Discard() {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	s.useless, s.distinct = "no scan is told them", nil
+}
+
 // Wants implements duck.Recorder.
 func (s *Set) Wants() bool {
 	s.lock.Lock()
@@ -51,6 +58,9 @@ var errLateKey = errors.New("internal error: a join key came after its scan had 
 func (s *Set) Record(values any) error {
 	s.lock.Lock()
 	defer s.lock.Unlock()
+	if s.useless != "" {
+		return nil
+	}
 	grew := true
 	switch values := values.(type) {
 	case []int64:

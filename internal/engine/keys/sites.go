@@ -23,7 +23,10 @@ type Site struct {
 	// IsScalar says that one side has a scalar subquery.
 	IsScalar bool
 
-	conjunct outline.Span
+	// selection holds a USING or a comparison of two sides, and is nil for IN and BETWEEN. join is the one whose ON does, if any.
+	selection *outline.Select
+	join      *outline.Tables
+	conjunct  outline.Span
 	// bound is the other bound of a BETWEEN, which has a say in the type that is compared.
 	bound  *Side
 	exists *exists
@@ -45,14 +48,18 @@ type Side struct {
 	width      int
 	leaf       *Leaf
 	column     string
+	origin     *origin // once it has been asked for
 }
 
 // A Leaf is a table, a subquery or the like in a FROM clause.
 type Leaf struct {
-	outline.Span
+	*outline.Tables
+	// Alias qualifies its columns, whether or not one is written.
 	Alias   string
 	Columns []string
 	filters []outline.Span
+	// taps go by column. All joins by a column share one, since each tap takes time to plan.
+	taps map[string]*duck.Tap
 }
 
 func (l *Leaf) column(name string) string {
@@ -74,15 +81,18 @@ type Sites struct {
 	*outline.Outline
 	List []*Site
 
-	describe func(*outline.Select, *outline.Tables) *Leaf
+	describe Describer
 	leaves   map[*outline.Tables]*Leaf
 	taps     []*duck.Tap
 	// within has the EXISTS that each Select is all of.
 	within map[*outline.Select]*exists
 }
 
-// Find finds a text's sites. describe returns nil for a leaf whose columns it can't tell. The result must be closed.
-func Find(o *outline.Outline, describe func(*outline.Select, *outline.Tables) *Leaf) *Sites {
+// A Describer gives a leaf's alias, and its columns if it can tell them.
+type Describer func(*outline.Select, *outline.Tables) (alias string, columns []string)
+
+// Find finds a text's sites. The result must be closed.
+func Find(o *outline.Outline, describe Describer) *Sites {
 	s := &Sites{Outline: o, describe: describe, leaves: map[*outline.Tables]*Leaf{}, within: map[*outline.Select]*exists{}}
 	for _, selection := range o.Selects {
 		if selection.Recursive {
@@ -90,11 +100,11 @@ func Find(o *outline.Outline, describe func(*outline.Select, *outline.Tables) *L
 		}
 		selection.Tables.Walk(func(join *outline.Tables) {
 			if _, mayPush := losesRows[join.Kind]; mayPush {
-				s.readCondition(selection, join.On)
+				s.readCondition(selection, join, join.On)
 				s.readUsing(selection, join)
 			}
 		})
-		s.readCondition(selection, selection.Clauses["WHERE"])
+		s.readCondition(selection, nil, selection.Clauses["WHERE"])
 	}
 	return s
 }
@@ -107,9 +117,13 @@ func (s *Sites) Close() {
 }
 
 func (s *Sites) newSide(side Side) *Side {
-	side.Tap = duck.NewTap()
-	s.taps = append(s.taps, side.Tap)
+	side.Tap = s.newTap()
 	return &side
+}
+
+func (s *Sites) newTap() *duck.Tap {
+	s.taps = append(s.taps, duck.NewTap())
+	return s.taps[len(s.taps)-1]
 }
 
 func (s *Sites) sideOf(expression outline.Span) *Side {
@@ -121,7 +135,7 @@ var ops = map[string]source.Op{
 	"=": source.Equal, "<>": source.NotEqual, "<": source.Less, "<=": source.LessOrEqual, ">": source.Greater, ">=": source.GreaterOrEqual,
 }
 
-func (s *Sites) readCondition(selection *outline.Select, condition outline.Span) {
+func (s *Sites) readCondition(selection *outline.Select, join *outline.Tables, condition outline.Span) {
 	// The columns of a lone table can be compared only with each other, unless a query around it has some.
 	isAlone := selection.Tables != nil && selection.Tables.IsLeaf() && s.At(selection.From).Depth == 0
 	for _, conjunct := range s.Conjuncts(condition) {
@@ -136,8 +150,8 @@ func (s *Sites) readCondition(selection *outline.Select, condition outline.Span)
 		case s.IsConstant(c.Left) || s.IsConstant(c.Right) || s.Path(c.Left) == nil && s.Path(c.Right) == nil:
 		case c.Op != "<>" || s.HasSubquery(conjunct):
 			site := &Site{Op: ops[c.Op], Sides: [2]*Side{s.sideOf(c.Left), s.sideOf(c.Right)}, IsScalar: s.HasSubquery(conjunct), conjunct: conjunct}
-			s.List = append(s.List, site)
-			if e := s.within[selection]; e != nil && condition == selection.Clauses["WHERE"] {
+			site.selection, site.join, s.List = selection, join, append(s.List, site)
+			if e := s.within[selection]; e != nil && join == nil {
 				s.correlate(e, site)
 			}
 		}
@@ -238,7 +252,9 @@ func (s *Sites) correlate(e *exists, site *Site) {
 func (s *Sites) leafOf(selection *outline.Select, t *outline.Tables) *Leaf {
 	leaf, ok := s.leaves[t]
 	if !ok {
-		leaf = s.describe(selection, t)
+		if alias, columns := s.describe(selection, t); columns != nil {
+			leaf = &Leaf{Tables: t, Alias: alias, Columns: columns, taps: map[string]*duck.Tap{}}
+		}
 		s.leaves[t] = leaf
 	}
 	return leaf

@@ -28,13 +28,25 @@ func (s *Sites) readUsing(selection *outline.Select, join *outline.Tables) {
 		if left == nil || right == nil {
 			continue
 		}
-		site := &Site{Op: source.Equal, filters: s.filtersOn(selection, left, name)}
+		site := &Site{Op: source.Equal, selection: selection, filters: s.filtersOn(selection, left, name)}
 		for i, leaf := range []*Leaf{left, right} {
-			leaf.filters = s.filtersOf(selection, leaf)
-			site.Sides[i] = s.newSide(Side{leaf: leaf, column: leaf.column(name), MayLoseRows: losesRows[join.Kind][i]})
+			site.Sides[i] = s.sideAt(selection, leaf, name)
+			site.Sides[i].MayLoseRows = losesRows[join.Kind][i]
 		}
 		s.List = append(s.List, site)
 	}
+}
+
+// sideAt returns a side that is marked around a leaf, for one of its columns.
+func (s *Sites) sideAt(selection *outline.Select, leaf *Leaf, name string) *Side {
+	if len(leaf.taps) == 0 {
+		leaf.filters = s.filtersOf(selection, leaf)
+	}
+	column := leaf.column(name)
+	if leaf.taps[column] == nil {
+		leaf.taps[column] = s.newTap()
+	}
+	return &Side{Tap: leaf.taps[column], leaf: leaf, column: column}
 }
 
 // filtersOn finds the conditions of WHERE that compare a leaf's column, by its bare name, with literals. No null

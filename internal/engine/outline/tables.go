@@ -40,6 +40,14 @@ func (t *Tables) Walk(f func(*Tables)) {
 	}
 }
 
+// Leaves counts them.
+func (t *Tables) Leaves() int {
+	if t.IsLeaf() {
+		return 1
+	}
+	return t.Left.Leaves() + t.Right.Leaves()
+}
+
 // KeepsAsIs reports whether WHERE sees the rows of a leaf, and never nulls in their place.
 func (t *Tables) KeepsAsIs(leaf Span) bool {
 	switch {

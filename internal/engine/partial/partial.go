@@ -226,7 +226,7 @@ func (r *reader) total(name string, path []string) (string, bool) {
 	case call.Name == source.Count:
 		return "CAST(coalesce(sum(" + column + "), 0) AS BIGINT)", true
 	case call.Name == source.Sum && arrow.IsInteger(sparktype.FieldAt(r.table, path).Type.ID()):
-		return "sum(CAST(" + column + " AS HUGEINT))", true
+		return "sum(" + column + "::HUGEINT)", true
 	}
 	return name + "(" + column + ")", true
 }

@@ -25,9 +25,17 @@ type Use struct {
 	// FeedsLimit and FeedsResult say that no operator gathers all its rows before they reach a limit, or
 	// the result.
 	FeedsLimit, FeedsResult bool
+	// mayFeedLimit and mayFeedResult say the same, were it on the side that every join above it reads last.
+	mayFeedLimit, mayFeedResult bool
 	// Unordered says that its rows reach the result through a long IN list, which DuckDB runs as a join.
 	Unordered bool
 	Places    []Place
+}
+
+// ReadLast is the use that it would have on the side that every join above it reads last.
+func (u Use) ReadLast() Use {
+	u.FeedsLimit, u.FeedsResult = u.mayFeedLimit, u.mayFeedResult
+	return u
 }
 
 // A Place is a scan's place in the plan.
@@ -36,6 +44,8 @@ type Place struct {
 	Filters []*Operator // directly above it, the nearest first
 	// Top is how many rows are kept of a sort that only projections part it from, or scan.NoLimit.
 	Top int64
+	// FeedsTop says that only filters and projections part it from such a sort.
+	FeedsTop bool
 	// Aggregate is the GROUP BY or the like that only projections part it from, if any.
 	Aggregate *Operator
 	// These say that a sort with a limit, an aggregate or a recursive query lies anywhere above.
@@ -43,8 +53,9 @@ type Place struct {
 	// Join is the nearest above it, if any. IsBuilt says that the scan is on the side that this reads first.
 	Join    *Operator
 	IsBuilt bool
-	// IsGathered says that an aggregate lies between it and that join.
-	IsGathered bool
+	// IsGathered says that an aggregate of the query's own lies between it and that join. One that is underCombine
+	// is taken for a part that DuckDB moved below the join, as it doesn't once the scan is estimated at one row a key.
+	IsGathered, underCombine bool
 	// after are the joins that have read that side to its end when the scan starts.
 	after []*Operator
 }
@@ -102,7 +113,9 @@ type planReader struct {
 type above struct {
 	limit                    int64 // with only projections between
 	limited, streams, marked bool
-	place                    Place
+	// These say that a join reads the operator first, somewhere under that limit or anywhere at all.
+	builtUnderLimit, built bool
+	place                  Place
 }
 
 func (p *planReader) walk(o *Operator, a above) {
@@ -117,7 +130,7 @@ func (p *planReader) walk(o *Operator, a above) {
 	case name == "HASH_JOIN" && slices.Contains(o.Detail("Join Type"), "MARK"):
 		below.marked = true
 	case name == "LIMIT" || name == "STREAMING_LIMIT":
-		if below.limited = true; p.trustLimits {
+		if below.limited, below.builtUnderLimit = true, false; p.trustLimits {
 			below.limit = o.rowsKept("Limit")
 		}
 	case strings.Contains(name, "GROUP_BY"), strings.Contains(name, "AGGREGATE"), name == "ORDER_BY", name == "TOP_N", name == "WINDOW":
@@ -125,7 +138,7 @@ func (p *planReader) walk(o *Operator, a above) {
 	}
 	for i, child := range o.Children {
 		if i > 0 && (strings.Contains(o.Name, "JOIN") || o.Name == "CROSS_PRODUCT") {
-			below.limited, below.streams = false, false // the side that is built first
+			below.builtUnderLimit, below.built = true, true
 		}
 		below.place = a.place.under(o, i, a.limit)
 		p.walk(child, below)
@@ -163,8 +176,9 @@ func (p *planReader) readScan(o *Operator, a above) {
 	if len(use.Places) == 0 || a.limit == scan.NoLimit || use.Limit != scan.NoLimit && a.limit > use.Limit {
 		use.Limit = a.limit
 	}
-	use.FeedsLimit, use.FeedsResult = use.FeedsLimit || a.limited, use.FeedsResult || a.streams
-	use.Unordered = use.Unordered || a.streams && a.marked
+	use.FeedsLimit, use.FeedsResult = use.FeedsLimit || a.limited && !a.builtUnderLimit, use.FeedsResult || a.streams && !a.built
+	use.mayFeedLimit, use.mayFeedResult = use.mayFeedLimit || a.limited, use.mayFeedResult || a.streams
+	use.Unordered = use.Unordered || a.streams && !a.built && a.marked
 	a.place.Node = o
 	use.Places = append(use.Places, a.place)
 }
@@ -203,6 +217,18 @@ func RowsReadByDuckDB(operators []*Operator) (rows int64) {
 		rows += RowsReadByDuckDB(o.Children)
 	}
 	return rows
+}
+
+// Shows reports whether some detail of a plan holds a text.
+func Shows(operators []*Operator, text string) bool {
+	return slices.ContainsFunc(operators, func(o *Operator) bool {
+		for key := range o.Details {
+			if slices.ContainsFunc(o.Detail(key), func(line string) bool { return strings.Contains(line, text) }) {
+				return true
+			}
+		}
+		return Shows(o.Children, text)
+	})
 }
 
 // function names the table function that the operator scans, if any.

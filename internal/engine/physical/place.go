@@ -20,17 +20,19 @@ func (p Place) under(o *Operator, child int, limit int64) Place {
 	}
 	below := p
 	below.Filters, below.Top, below.Aggregate, below.after = nil, scan.NoLimit, nil, nil
+	below.FeedsTop = false
 	switch name := o.Name; {
 	case name == "FILTER":
-		below.Filters, below.after = append([]*Operator{o}, p.Filters...), p.after
+		below.Filters, below.after, below.FeedsTop = append([]*Operator{o}, p.Filters...), p.after, p.FeedsTop
 	case name == "UNION":
 		below.after = p.after
 	case name == "TOP_N":
-		below.Top, below.UnderTop = o.rowsKept("Top"), true
+		below.Top, below.UnderTop, below.FeedsTop = o.rowsKept("Top"), true, true
 	case name == "ORDER_BY" && limit != scan.NoLimit:
-		below.Top, below.UnderTop = limit, true
+		below.Top, below.UnderTop, below.FeedsTop = limit, true, true
 	case strings.HasSuffix(name, "GROUP_BY"), name == "UNGROUPED_AGGREGATE":
-		below.Aggregate, below.UnderAggregate, below.IsGathered = o, true, true
+		below.Aggregate, below.UnderAggregate, below.IsGathered = o, true, !p.underCombine
+		below.underCombine = p.underCombine || slices.ContainsFunc(o.Detail("Aggregates"), func(f string) bool { return strings.HasPrefix(f, "combine_aggr(") })
 	case strings.Contains(name, "REC_"), strings.Contains(name, "RECURSIVE"):
 		below.Repeats = true
 	case strings.Contains(name, "JOIN") || name == "CROSS_PRODUCT":
@@ -39,6 +41,8 @@ func (p Place) under(o *Operator, child int, limit int64) Place {
 		}
 		if isInList := o.joinType() == "MARK" && o.Children[1].Name == "COLUMN_DATA_SCAN"; !isInList {
 			below.Join, below.IsBuilt, below.IsGathered = o, child > 0, false
+		} else {
+			below.FeedsTop = p.FeedsTop // a long IN list is a filter that a scan may accept
 		}
 	}
 	return below
@@ -61,6 +65,15 @@ func (p Place) KeepsUnmatched() bool {
 
 // FollowsAJoin reports whether some join has read its other side when the scan starts.
 func (p Place) FollowsAJoin() bool { return len(p.after) > 0 }
+
+// FollowsScan reports whether another scan is on the side that such a join has read.
+func (p Place) FollowsScan(other Place) bool {
+	return slices.ContainsFunc(p.after, func(join *Operator) bool { return join.Children[1].holds(other.Node) })
+}
+
+func (o *Operator) holds(node *Operator) bool {
+	return o == node || slices.ContainsFunc(o.Children, func(child *Operator) bool { return child.holds(node) })
+}
 
 // Follows reports whether a tap has seen all of its keys when the scan starts, and estimates their number.
 func (p Place) Follows(tap *duck.Tap) (keys int64, ok bool) {

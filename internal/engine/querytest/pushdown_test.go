@@ -26,6 +26,9 @@ var joinResults = []string{
 	"SELECT {x}.id, {y}.id, z.id FROM {small} {y} {join} JOIN {table} {x} ON {on} {join} JOIN {table} z ON z.id = {x}.a",
 	"SELECT {x}.id, {y}.id, z.id FROM {table} z {join} JOIN ({table} {x} {join} JOIN {small} {y} ON {on}) ON z.id = {y}.a",
 	"SELECT {x}.id, {y}.id, z.id FROM {table} z, {table} {x}, {small} {y} WHERE {x}.id = {y}.a AND z.id = {y}.a AND {y}.a {op} 4",
+	"SELECT {x}.id, {y}.id, z.id FROM {small} {y} {join} JOIN {table} {x} ON {x}.id = {y}.a {join} JOIN {table} z ON z.id = {y}.a WHERE {wy}",
+	"SELECT {x}.id, k, z.id FROM {table} {x} {join} JOIN (SELECT id AS k, a AS n FROM {small}) ON k = {x}.id AND n = {x}.a {join} JOIN {table} z ON z.a = k AND z.id > 70",
+	"SELECT v.k, w.k, z.id FROM (SELECT 3 AS k) v, (SELECT a AS k FROM {small}) w {join} JOIN {table} {x} ON {x}.id = k JOIN {table} z ON z.id = {x}.id",
 	"SELECT {x}.n, {y}.id FROM {small} {y} {join} JOIN (SELECT a, count(*) AS n FROM {table} GROUP BY a) {x} ON {x}.a = {y}.a",
 	"SELECT {x}.id, {y}.id FROM {small} {y} {join} JOIN (SELECT id, a FROM {table} UNION ALL SELECT a, id FROM {table}) {x} ON {x}.a = {y}.a",
 	"SELECT {x}.id, {y}.id FROM {small} {y} {join} JOIN {joined} {x} ON {on}",
@@ -41,6 +44,11 @@ var joinResults = []string{
 	"SELECT {y}.id FROM {small} {y} {semi} JOIN {table} {x} USING ({using})",
 	"SELECT id, {x}.a, z.id FROM (SELECT {number} AS id FROM {small}) {join} JOIN {table} {x} USING (id) {join} JOIN {table} z USING (id) WHERE {wx} AND id % 2 = 1",
 	"SELECT a, {x}.id FROM (SELECT a, s FROM {small}) NATURAL {join} JOIN {table} {x}",
+	"SELECT id, {x}.a, z.s, w.b FROM {small} {y} {join} JOIN {table} {x} USING (id) {join} JOIN {table} z USING (id) {join} JOIN {table} w USING (id) WHERE {wx}",
+	"SELECT id, a, z.id FROM {table} {x} {join} JOIN (SELECT id FROM {small}) USING (id) {join} JOIN (SELECT a, id AS b FROM {table}) w USING (a) JOIN {table} z USING (id)",
+	"SELECT {y}.ok, count(*), sum(z.a) FROM {small} {y} JOIN {table} {x} USING (a) JOIN {table} z USING (a) WHERE {wx} GROUP BY 1",
+	"WITH {cte} AS (SELECT ID, a AS b, b AS a FROM {table} {x} WHERE {wx}) FROM {cte} {join} JOIN (SELECT {y}.a, id AS n FROM {small} {y}) USING (a) WHERE b > 2",
+	"SELECT count(*) FROM (FROM {table} {x} {join} JOIN {small} {y} USING ({using}) WHERE {wx} LIMIT {n})",
 
 	"SELECT {x}.id FROM {table} {x} WHERE {kx} {not}IN (SELECT {ky} FROM {small} {y}) AND {wx}",
 	"SELECT {y}.id FROM {small} {y} WHERE {ky} {not}IN (SELECT {kx} FROM {table} {x} WHERE {wx})",
@@ -91,6 +99,8 @@ var nestedResults = []string{
 	"SELECT e.k, {part} FROM {table} {x}, unnest({x}.items) v(e)",
 	"SELECT e.w, count(*) FROM (SELECT unnest(items) AS e FROM {table}) GROUP BY 1",
 	"SELECT {part}, {y}.items[2].w FROM {table} {x} {join} JOIN {table} {y} ON {x}.items[1].k = {y}.id",
+	"SELECT {part}, {y}.box.n FROM {table} {x} {join} JOIN {table} {y} USING (a) WHERE {y}.id < {n}",
+	"SELECT {part} FROM {small} {y} {join} JOIN {table} {x} ON {x}.box.n = {y}.a",
 	"SELECT {part} FROM (FROM {table} ORDER BY items, id LIMIT 20) {x}",
 }
 

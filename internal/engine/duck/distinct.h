@@ -1,0 +1,4 @@
+#pragma once
+#include "duckdb.h"
+
+void sluice_set_distinct_count(ref stats, idx count);
