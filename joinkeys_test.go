@@ -199,6 +199,24 @@ func TestEachOfManySourcesGetsKeys(t *testing.T) {
 	}
 }
 
+func TestKeysOfASmallTableDoNotDisplaceTheIDs(t *testing.T) {
+	r := newRig(t)
+	l := r.users()
+	r.exec("COPY (SELECT range AS team FROM range(7)) TO 'teams.csv'; CREATE TEMPORARY TABLE teams AS FROM 'teams.csv'")
+	for _, names := range []*strings.Replacer{strings.NewReplacer("$i", "ids", "$t", "teams"), strings.NewReplacer("$i", "'ids.csv'", "$t", "'teams.csv'")} {
+		for from, rows := range map[string]int{
+			"$i JOIN users USING (id) JOIN $t USING (team)":                                                                                             200,
+			"$t t JOIN users u ON u.team = t.team JOIN $i i ON i.id = u.id":                                                                             200,
+			"$t JOIN users a USING (team) JOIN users b USING (id) JOIN $i USING (id) JOIN users c USING (id)":                                           600,
+			"$i i, users a, users b WHERE a.id = i.id AND b.id = i.id AND a.id = b.id":                                                                  400,
+			"users a LEFT JOIN users b ON b.id = a.team CROSS JOIN range(2) WHERE a.id IN (SELECT id FROM $i)":                                          207,
+			"(SELECT id, 3 * id AS updated FROM $i) JOIN users a USING (id, updated) JOIN users b USING (id, updated) JOIN users c USING (id, updated)": 600,
+		} {
+			r.expectRead(l, rows, "SELECT count(*) FROM "+names.Replace(from), "400")
+		}
+	}
+}
+
 // Joining the two large tables by their team, before the orders that tie them, would make 2,000 times the rows.
 func TestKeysKeepAGoodOrderOfJoins(t *testing.T) {
 	r := newRig(t)
@@ -339,6 +357,12 @@ func TestTopNAndAggregatesTakeFewRows(t *testing.T) {
 	r.expectRead(l, 12, "SELECT id FROM users WHERE id <= 99 ORDER BY updated DESC LIMIT $1 OFFSET 10", "89|88", 2)
 	const grouped = "SELECT team, count(*), max(updated) FROM users GROUP BY team ORDER BY team LIMIT 2"
 	r.expectRead(l, 7, grouped, "0,714286,14999985|1,714286,14999988")
+	r.exec("CREATE TEMPORARY VIEW everyone AS SELECT * FROM users")
+	for _, from := range []string{"everyone", "(SELECT updated, e.team AS team FROM everyone e WHERE id >= 0) u", "c"} {
+		r.expectRead(l, 7, "WITH c AS (FROM users) "+strings.Replace(grouped, "users", from, 1), "0,714286,14999985|1,714286,14999988")
+	}
+	const counts = "SELECT team, count(*), max(updated) FROM everyone WHERE id <= 6 GROUP BY team"
+	r.expectRead(l, 14, "SELECT count(*) FROM ("+counts+" UNION ALL "+counts+")", "14")
 	r.expectParts("DESCRIBE "+grouped, "count_star(),", "max(updated),")
 	r.expectRead(l, 100, "SELECT id FROM users WHERE id <= 99 AND id % 2 = 0 ORDER BY updated DESC LIMIT 1", "98")
 }

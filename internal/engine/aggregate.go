@@ -1,20 +1,23 @@
 package engine
 
 import (
-	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/sluice/sluice/internal/engine/outline"
 	"github.com/sluice/sluice/internal/engine/partial"
 	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/sql/quote"
 )
 
 // An aggregation is a SELECT whose table's source may be able to give partial results.
 type aggregation struct {
 	*partial.Aggregation
-	query *query
+	// edits go by text, since the table may be in a view.
+	edits map[*query][]sql.Edit
 	// outcome is NotWanted if the source wasn't asked.
 	outcome scan.Outcome
 }
@@ -29,7 +32,7 @@ func (r *Run) pushAggregates() error {
 	var found []*aggregation
 	for _, t := range texts {
 		for _, s := range t.Selects {
-			if a := r.aggregationOf(t, s); a != nil {
+			if a := r.aggregationOf(texts, t, s); a != nil {
 				found = append(found, a)
 			}
 		}
@@ -39,9 +42,7 @@ func (r *Run) pushAggregates() error {
 	}
 	edits := func(t outlined) (edits []sql.Edit) {
 		for _, a := range found {
-			if a.query == t.query {
-				edits = append(edits, a.Edits...)
-			}
+			edits = append(edits, a.edits[t.query]...)
 		}
 		return edits
 	}
@@ -68,28 +69,30 @@ func (ref *reference) isJustAggregated() bool {
 	return ok && place.Aggregate != nil && !slices.ContainsFunc(ref.columns, hasStruct)
 }
 
-func (r *Run) aggregationOf(t outlined, s *outline.Select) *aggregation {
-	from := s.Tables
-	if from == nil || s.Recursive || from.Renames {
+func (r *Run) aggregationOf(texts outlines, t outlined, s *outline.Select) *aggregation {
+	from := r.loneTable(texts, t, s)
+	if from == nil || from.table.AsSQL {
 		return nil
 	}
-	target, relation := r.tableOf(t, from)
-	if relation == nil || relation.Table == nil || relation.Table.AsSQL || target.hidden != nil {
+	found := partial.Of(t.Outline, s, arrow.NewSchema(from.columns, nil), from.alias)
+	if found == nil || !r.hooksOf(from.table).Aggregation {
 		return nil
 	}
-	found := partial.Of(t.Outline, s, relation.Table.Columns, cmp.Or(from.Alias, relation.Alias))
-	if found == nil || !r.hooksOf(relation.Table).Aggregation {
-		return nil
-	}
-	if adviser, ok := relation.Table.Table.(scan.AggregationAdviser); ok && !r.isUnadvised() {
+	if adviser, ok := from.table.Table.(scan.AggregationAdviser); ok && !r.isUnadvised() {
 		if why := adviser.AdviseAgainst(r.ctx, found.Aggregation); why != "" {
-			r.advice[relation.Table] = why
+			r.advice[from.table] = why
 			return nil
 		}
 	}
-	a := &aggregation{Aggregation: found, query: t.query}
-	target.aggregation = a
-	a.Edits = append(a.Edits, r.generate(t.At(from.Named.From).Start, t.At(from.Named.To-1).End, target))
+	a := &aggregation{Aggregation: found, edits: map[*query][]sql.Edit{t.query: found.Edits}}
+	from.target.aggregation = a
+	name := from.name.text
+	a.edits[name.query] = append(a.edits[name.query], r.generate(name.At(from.name.From).Start, name.At(from.name.To-1).End, from.target))
+	for _, list := range from.lists {
+		for _, f := range found.Columns {
+			a.edits[list.text.query] = append(a.edits[list.text.query], list.text.After(list.Span, ", "+quote.Ident(f.Name)))
+		}
+	}
 	return a
 }
 

@@ -36,6 +36,8 @@ type push struct {
 	keys.Push
 	query   *query
 	targets []int
+	// giver is the same for the keys of one table, if the target has an estimate.
+	giver any
 	// most is the largest cap on keys among the targets.
 	most int
 	// hidesNothing says that the keys come from no skimmed table, for which DuckDB needs to see the bare column.
@@ -120,15 +122,20 @@ func (r *Run) markPushes() error {
 			isTarget[number] = true
 		}
 	}
-	for number := range j.estimates {
-		if !isTarget[number] {
-			delete(j.estimates, number)
-		}
+	if !j.steers() {
+		clear(j.estimates)
 	}
 	for number := range j.lent {
 		j.lent[number] = isTarget[number]
 	}
 	return j.texts.editKeepingNames(r.Conn.DB(), func(t outlined) []sql.Edit { return j.sites[t.query].Marks(all) })
+}
+
+// steers reports whether some push needs the estimates. They all stay then, since the order that it needs rests on them all.
+func (j *joinPlan) steers() bool {
+	return slices.ContainsFunc(j.pushes, func(p *push) bool {
+		return slices.ContainsFunc(p.targets, func(number int) bool { return j.estimates[number] != 0 })
+	})
 }
 
 // gatherKeys comes before each start, since DuckDB may run some of the query at once.

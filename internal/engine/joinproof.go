@@ -47,7 +47,7 @@ func (b *bind) prove() (stands bool) {
 		p.targets = slices.DeleteFunc(p.targets, func(number int) bool {
 			why := b.disprove(p, number)
 			if why != "" {
-				j.whyNot[number], stands = why, stands && j.estimates[number] == 0 && !j.lent[number]
+				j.whyNot[number], stands = why, stands && !j.lent[number]
 			}
 			return why != ""
 		})
@@ -58,7 +58,7 @@ func (b *bind) prove() (stands bool) {
 			p.set.Discard()
 		}
 	}
-	return stands
+	return stands && (len(j.estimates) == 0 || j.steers())
 }
 
 const startsTooEarly = "it may start before the other side has been read: it is the smaller side, or a GROUP BY or a sort lies between it and the join"

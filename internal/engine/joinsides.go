@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/sluice/sluice/internal/engine/keys"
@@ -15,7 +16,8 @@ const (
 	// lookupRows is the estimate for a source of unknown size that can be asked for keys. DuckDB reads a join's
 	// smaller side first and holds it, so this is also the most that a wrong guess makes it hold.
 	lookupRows = 10_000_000
-	mostRows   = 1 << 56
+	// Each further such source is made larger by lookupStep, to come after the join of those before it.
+	lookupStep, mostRows = 30, 1 << 56
 	// DuckDB takes a filter to keep one row in filterShare.
 	filterShare = 5
 )
@@ -44,7 +46,12 @@ func (b *bind) choosePushes() {
 	// A source that is asked for one side's keys gives few rows, whose keys the next one can be asked for.
 	for before, steers := 0, !hasCycle(sites); steers && before != len(sites); {
 		before = len(sites)
-		sites = slices.DeleteFunc(sites, b.chooseLookup)
+		sites = slices.DeleteFunc(sites, func(both [2]direction) bool { return !b.mayWait(both) && b.chooseLookup(both) })
+		for i := 0; i < len(sites) && len(sites) == before; i++ {
+			if b.chooseLookup(sites[i]) {
+				sites = slices.Delete(sites, i, i+1)
+			}
+		}
 	}
 	for _, both := range sites {
 		b.chooseLarger(both)
@@ -54,26 +61,41 @@ func (b *bind) choosePushes() {
 // hasCycle reports whether the equalities join some table by two ways. One may multiply the rows, as a customer's country does
 // with a supplier's, and DuckDB's own estimates tell that better than a guess that every key is unique.
 func hasCycle(sites [][2]direction) bool {
-	parents, joined := map[*reference]*reference{}, map[[2]*reference]bool{}
-	root := func(ref *reference) *reference {
-		for parents[ref] != nil {
-			ref = parents[ref]
-		}
-		return ref
-	}
+	pairs, columns, tables := map[[2]string]bool{}, disjointSets{}, disjointSets{}
 	for _, both := range sites {
 		if both[0].Op != source.Equal || both[0].reached == nil || both[1].reached == nil {
 			continue
 		}
-		a, b := both[0].reached[0], both[1].reached[0]
-		if a == b || joined[[2]*reference{a, b}] || joined[[2]*reference{b, a}] {
+		var table, column [2]string
+		for i, d := range both {
+			field, _ := d.reached[0].probeOf(d.To)
+			table[i], column[i] = fmt.Sprint(d.reached[0].number), fmt.Sprint(d.reached[0].number, field.path)
+		}
+		slices.Sort(table[:])
+		if isImplied := !columns.unite(column); isImplied || table[0] == table[1] || pairs[table] {
 			continue
-		} else if root(a) == root(b) {
+		}
+		if pairs[table] = true; !tables.unite(table) {
 			return true
 		}
-		parents[root(a)], joined[[2]*reference{a, b}] = root(b), true
 	}
 	return false
+}
+
+// disjointSets has the parent of each member that isn't its set's root.
+type disjointSets map[string]string
+
+// unite reports false if the members were in one set already.
+func (parents disjointSets) unite(members [2]string) bool {
+	for i := range members {
+		for parents[members[i]] != "" {
+			members[i] = parents[members[i]]
+		}
+	}
+	if members[0] != members[1] {
+		parents[members[0]] = members[1]
+	}
+	return members[0] != members[1]
 }
 
 func (b *bind) direction(q *query, p keys.Push) direction {
@@ -113,6 +135,13 @@ func (b *bind) direction(q *query, p keys.Push) direction {
 		b.joins.whyNot[ref.number] = why
 	}
 	return d
+}
+
+// mayWait reports whether a site's keys may come from a slow source that is yet to be asked for keys itself. No probe
+// shows that on the side of an outer join that keeps its rows.
+func (b *bind) mayWait(both [2]direction) bool {
+	isUnasked := func(ref *reference) bool { return ref.table.Slow && b.joins.estimates[ref.number] == 0 }
+	return both[0].InOuterJoin() || slices.ContainsFunc(both[0].reached, isUnasked) && slices.ContainsFunc(both[1].reached, isUnasked)
 }
 
 // chooseLookup pushes a join's keys into a source that is slow to read, if it is clear which side should give
@@ -159,7 +188,7 @@ func (b *bind) enlarge(ref *reference) {
 		rows = max(rows, lookupRows)
 	}
 	for _, earlier := range b.joins.estimates {
-		rows = max(rows, min(earlier, mostRows)+1) // which chooseLookup reads as their order
+		rows = max(rows, min(earlier, mostRows/lookupStep)*lookupStep)
 	}
 	b.joins.estimates[ref.number] = rows
 }
@@ -232,6 +261,9 @@ func (b *bind) choose(d, opposite direction) {
 	}
 	isSkimmed := func(ref *reference) bool { return ref.table.isSkimmed() }
 	p := &push{Push: d.Push, query: d.query, hidesNothing: !d.InExists() && opposite.reached != nil && !slices.ContainsFunc(opposite.reached, isSkimmed)}
+	if b.joins.estimates[d.viable[0].number] != 0 {
+		p.giver = b.joins.sites[d.query].Giver(d.Push)
+	}
 	for _, ref := range d.viable {
 		p.targets, p.most = append(p.targets, ref.number), max(p.most, ref.table.Policy.MaxKeys)
 		b.joins.lent[ref.number] = ref.table.AsSQL

@@ -80,18 +80,14 @@ func (r *Run) readSelectList(t outlined, query outline.Span) (names []string) {
 	}
 	items, _ := t.Items(s)
 	for _, item := range items {
-		path := t.Path(item)
-		if len(path) == 2 && strings.EqualFold(path[0], alias) {
-			path = path[1:]
-		}
-		i := slices.IndexFunc(columns, func(column string) bool { return len(path) == 1 && strings.EqualFold(column, path[0]) })
-		switch {
+		name := bareColumn(t, item, alias)
+		switch i := slices.IndexFunc(columns, func(column string) bool { return name != "" && strings.EqualFold(column, name) }); {
+		case t.At(item.To-2).Is("AS") && t.At(item.To-1).IsName() && !expands(t, item):
+			names = append(names, t.At(item.To-1).Text)
 		case i >= 0:
 			names = append(names, columns[i])
 		case t.Source(item) == "*" && columns != nil:
 			names = append(names, columns...)
-		case t.At(item.To-2).Is("AS") && t.At(item.To-1).IsName() && !expands(t, item):
-			names = append(names, t.At(item.To-1).Text)
 		default:
 			return nil
 		}

@@ -162,9 +162,25 @@ func (b *binding) EstimatedRows() int64 {
 	return rows
 }
 
-// EstimatedDistinct takes a source that is asked for keys to have one row for each. DuckDB would otherwise expect a join
-// to give more rows than any next source has, and read that one first.
-func (b *binding) EstimatedDistinct(int) int64 { return b.bind.joins.estimates[b.number] }
+// EstimatedDistinct takes a source that is asked for one table's keys to have a row for each. DuckDB would otherwise expect
+// the joins to give more rows than the next such source has, and read that one first. With keys from several tables
+// it must stay the larger side of each join.
+func (b *binding) EstimatedDistinct(column int) int64 {
+	j := &b.bind.joins
+	if column == 0 || j.estimates[b.number] == 0 {
+		return 0
+	}
+	isKey, givers := false, map[any]bool{}
+	b.pushesTo(func(p *push, field probe) {
+		if p.Op == source.Equal && !p.IsScalar {
+			isKey, givers[p.giver] = isKey || field.path[0] == b.allColumns()[b.told[column]-1].Name, true
+		}
+	})
+	if !isKey || len(givers) > 1 {
+		return 0
+	}
+	return j.estimates[b.number]
+}
 
 // estimateOf asks a table once, for every bind must make the same plan.
 func (r *Run) estimateOf(t *Table) (rows int64, known bool) {

@@ -20,6 +20,8 @@ type query struct {
 	isView bool
 	// renames says that it is a view with a list of names for its columns.
 	renames bool
+	// mentions counts the places that name the view.
+	mentions int
 	// called has a generated name for each source call. text, which DuckDB binds, has some for tables too.
 	called, text *sql.Text
 	// err says why a view can't be rewritten. It is reported only if DuckDB asks for the view.
@@ -89,7 +91,7 @@ func (r *Run) openTables(q *query) error {
 		case relation.Table != nil:
 			r.tables = append(r.tables, relation.Table)
 		case relation.View != nil:
-			r.viewOf(relation)
+			r.viewOf(relation).mentions++
 		}
 	}
 	return nil

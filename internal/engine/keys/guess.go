@@ -27,6 +27,11 @@ func (s *Sites) Guesses() (guesses []Guess, ok bool) {
 	return guesses, true
 }
 
+// InOuterJoin reports whether the site is in the ON of a join that keeps some side's rows without a match.
+func (s *Site) InOuterJoin() bool {
+	return s.join != nil && losesRows[s.join.Kind] != [2]bool{true, true}
+}
+
 // keepsUnmatched reports whether the site is in the ON of a join that keeps a leaf's rows without a match.
 func (s *Site) keepsUnmatched(leaf *outline.Tables) bool {
 	if s.join == nil || leaf == nil {

@@ -18,18 +18,32 @@ type origin struct {
 	isOuter bool
 }
 
+// Giver is the same for the pushes whose keys the text shows to come from one leaf or one subquery.
+func (s *Sites) Giver(p Push) any {
+	if !p.From.subquery.IsEmpty() {
+		return p.From.subquery
+	} else if p.From.leaf != nil {
+		return p.From.leaf.Tables
+	}
+	if paths := s.Paths(p.From.expression); paths != nil && p.selection != nil {
+		if leaf := s.findOrigin(p.Site, paths[0]).leaf; leaf != nil {
+			return leaf
+		}
+	}
+	return p.From
+}
+
 func (s *Sites) originOf(site *Site, side *Side) origin {
-	if side.origin == nil {
-		side.origin = new(s.findOrigin(site, side))
+	if side.leaf != nil {
+		return origin{leaf: side.leaf.Tables, path: strings.ToLower(side.column)}
+	} else if side.origin == nil {
+		side.origin = new(s.findOrigin(site, s.Path(side.expression)))
 	}
 	return *side.origin
 }
 
-func (s *Sites) findOrigin(site *Site, side *Side) (found origin) {
-	if side.leaf != nil {
-		return origin{leaf: side.leaf.Tables, path: strings.ToLower(side.column)}
-	}
-	path, scope := s.Path(side.expression), []*outline.Tables{site.selection.Tables}
+func (s *Sites) findOrigin(site *Site, path []string) (found origin) {
+	scope := []*outline.Tables{site.selection.Tables}
 	if site.join != nil {
 		scope = []*outline.Tables{site.join.Left, site.join.Right}
 	}

@@ -2,6 +2,7 @@ package outline
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/internal/engine/duck"
 	"github.com/sluice/sluice/internal/sql"
@@ -12,6 +13,8 @@ import (
 const unaliasedName = `SELECT CASE WHEN item->>'alias' = '' AND item->>'class' <> 'STAR' THEN json_deserialize_sql(tree)[8:] ELSE '' END
 	FROM (SELECT tree, tree->'$.statements[0].node.select_list[0]' AS item FROM (SELECT json_serialize_sql(unnest($1::VARCHAR[])) AS tree))`
 
+func addsItem(e sql.Edit) bool { return strings.HasPrefix(e.With, " ,") }
+
 // KeepingNames adds to some edits an alias for each column that they would rename, since DuckDB names a
 // column after its expression.
 func (o *Outline) KeepingNames(db *duck.DB, edits []sql.Edit) ([]sql.Edit, error) {
@@ -21,7 +24,7 @@ func (o *Outline) KeepingNames(db *duck.DB, edits []sql.Edit) ([]sql.Edit, error
 		items, _ := o.Items(s)
 		for _, item := range items {
 			start, end := o.At(item.From).Start, o.At(item.To-1).End
-			isWithin := func(e sql.Edit) bool { return start <= e.Start && e.End <= end }
+			isWithin := func(e sql.Edit) bool { return start <= e.Start && e.End <= end && !addsItem(e) }
 			if !o.At(item.To-2).Is("AS") && slices.ContainsFunc(edits, isWithin) {
 				edited, queries = append(edited, item), append(queries, "SELECT "+o.Source(item))
 			}

@@ -54,7 +54,7 @@ type Place struct {
 	Join    *Operator
 	IsBuilt bool
 	// IsGathered says that an aggregate of the query's own lies between it and that join. One that is underCombine
-	// is taken for a part that DuckDB moved below the join, as it doesn't once the scan is estimated at one row a key.
+	// is taken for a part that DuckDB moved below the join, which it doesn't do once the keys are marked.
 	IsGathered, underCombine bool
 	// after are the joins that have read that side to its end when the scan starts.
 	after []*Operator

@@ -80,6 +80,11 @@ var aggregateResults = []string{
 	"SELECT {x}.a, count(*), {other} FROM {table} {x} WHERE {wx} GROUP BY 1",
 	"SELECT count(*) FROM {table} {x} GROUP BY {x}.s COLLATE NOCASE",
 	"SELECT DISTINCT {ox}, {x}.a FROM {table} {x} WHERE {wx}",
+	"SELECT {key}, {call} FROM (FROM {table} {y} WHERE {wy}) {x} WHERE {wx} GROUP BY {key}",
+	"WITH {cte} AS {materialized} (SELECT {y}.a, id AS id, s FROM {table} {y} WHERE {wy}) SELECT a, count(*), max(id) FROM (SELECT * FROM {cte}) WHERE {wa} GROUP BY a",
+	"WITH {cte} AS {materialized} (FROM {table} {x} WHERE {wx}) SELECT a, sum(id) FROM {cte} GROUP BY a UNION ALL SELECT a, id FROM {cte}",
+	"SELECT a, sum(id) FROM (SELECT id AS a, a AS id FROM {table}) GROUP BY a",
+	"SELECT {x}.a, {call} FROM {anyRows} {x} GROUP BY 1",
 	"SELECT max(n), count(*) FROM (SELECT {x}.a, count({ox}) AS n, {call} FROM {table} {x} WHERE {wx} GROUP BY ALL) WHERE {wa}",
 }
 
