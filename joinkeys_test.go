@@ -413,6 +413,20 @@ func TestSmallFilesGetNoKeysThatTakeLongToPlan(t *testing.T) {
 	r.expectParts(join+" JOIN 'small.csv' b USING (id) JOIN 'large.csv' USING (id)", "less time than planning", "records dropped: 999998")
 }
 
+func TestKeysPassAlongAChainOfLargeFiles(t *testing.T) {
+	r := newRig(t)
+	r.exec("COPY (SELECT range AS id, range AS n FROM range(400000)) TO 'a.csv'")
+	const chain = "EXPLAIN ANALYZE SELECT count(*) FROM 'a.csv' a JOIN 'a.csv' b ON b.id = a.id JOIN 'a.csv' c ON c.id = b.n"
+	r.expectParts(chain, "about as large, and has no filter")
+	for _, filter := range []string{" WHERE a.n % 100000 = 0", " AND c.n % 100000 = 0"} {
+		rows, err := r.Query(t.Context(), chain+filter)
+		must(t, err)
+		if plan, err := textOf(rows); err != nil || strings.Count(plan, "399996") != 2 {
+			t.Errorf("two scans should drop all but 4 records: %v\n%s", err, plan)
+		}
+	}
+}
+
 func TestCountingParquetReadsOnlyFooters(t *testing.T) {
 	r := newRig(t)
 	r.exec("COPY (SELECT range AS id, md5(range::VARCHAR) AS hash FROM range(5000)) TO 'a.parquet'")

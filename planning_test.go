@@ -60,7 +60,7 @@ func repeated(n int, text, separator string) string {
 }
 
 // fruitlessQueries gain nothing from keys, top-N or aggregates: every table has the ids 0 to 99, and lookup declines
-// these sorts and sums. The folder has too many files to count as small.
+// these sorts and sums. The folder has too many files to count as small, and a filter makes its keys seem worth pushing.
 func fruitlessQueries() [][2]string {
 	const few = "(FROM lookup() WHERE id <= 99)"
 	queries := [][2]string{
@@ -83,8 +83,8 @@ func fruitlessQueries() [][2]string {
 			return "SELECT count(*) FROM " + first + " t0 " + repeated(tables-1, "JOIN "+next, " ")
 		}
 		add("small files", chain("'a.csv'", "'a.csv' t# USING (id)"))
-		add("folders by ON", chain("'folder/*.csv'", "'folder/*.csv' t# ON t#.id = t@.id"))
-		add("folders by USING", chain("'folder/*.csv'", "'folder/*.csv' t# USING (id)"))
+		add("folders by ON", chain("'folder/*.csv'", "'folder/*.csv' t# ON t#.id = t@.id")+" WHERE t0.team < 7")
+		add("folders by USING", chain("'folder/*.csv'", "'folder/*.csv' t# USING (id)")+" WHERE t0.team < 7")
 		add("Parquet and folders", chain("'a.parquet'", "'folder/*.csv' t# ON t#.id = t0.id"))
 		add("sources by ON", chain("'a.csv'", few+" t# ON t#.id = t@.id"))
 		add("sources by USING", chain("'a.csv'", few+" t# USING (id)"))

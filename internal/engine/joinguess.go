@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/engine/duck"
+	"github.com/sluice/sluice/internal/engine/keys"
 	"github.com/sluice/sluice/internal/engine/outline"
 	"github.com/sluice/sluice/internal/engine/physical"
 	"github.com/sluice/sluice/internal/scan"
@@ -14,34 +15,75 @@ import (
 // A local file's keys don't change the order of the joins. So they need no trial: the text is marked for every
 // direction that might pay, and the plan that DuckDB makes of it picks among them.
 
+// A guess has the tables of its sides, where the text shows them.
+type guess struct {
+	keys.Guess
+	to, from *Table
+}
+
 // guessPushes reports whether the query can do without a trial.
 func (r *Run) guessPushes() bool {
 	most := slices.MaxFunc(r.tables, func(a, b *Table) int { return a.Policy.MaxKeys - b.Policy.MaxKeys }).Policy.MaxKeys
 	maySkim := r.maySkim()
 	var pushes []*push
 	for _, t := range r.joins.texts {
-		guesses, ok := r.joins.sites[t.query].Guesses()
+		guesses, ok := r.guessesIn(t)
 		if !ok {
 			return false
 		}
-		for _, guess := range guesses {
-			to, mayBeTable := r.tableIn(t, guess.Select, guess.ToLeaf)
-			from, _ := r.tableIn(t, guess.Select, guess.FromLeaf)
-			switch isOn := guess.IsScalar && r.Pushes.Subqueries || !guess.IsScalar && r.Pushes.JoinKeys; {
-			case !mayBeTable, to != nil && r.whyNoKeys(to) != "":
-			case to == nil && slices.ContainsFunc(r.tables, (*Table).skipsFiles), to != nil && to.AsSQL, !isOn:
-				return false // the trial shows which tables to lend, and what EXPLAIN should say
-			case to == nil || from == nil || !r.isFarSmaller(to, from):
-				p, ok := r.joins.sites[t.query].KeepingOrder(guess.Push)
-				if !ok {
-					return false
-				}
-				pushes = append(pushes, &push{Push: p, query: t.query, most: most, hidesNothing: !maySkim || from != nil && !from.isSkimmed()})
+		for _, g := range r.promising(t, guesses) {
+			p, ok := r.joins.sites[t.query].KeepingOrder(g.Push)
+			if !ok {
+				return false
 			}
+			pushes = append(pushes, &push{Push: p, query: t.query, most: most, hidesNothing: !maySkim || g.from != nil && !g.from.isSkimmed()})
 		}
 	}
 	r.joins.pushes, r.joins.isGuess = pushes, pushes != nil
 	return true
+}
+
+// guessesIn returns those that may lead to a table that takes keys, and is read late enough.
+func (r *Run) guessesIn(t outlined) (guesses []guess, ok bool) {
+	all, ok := r.joins.sites[t.query].Guesses()
+	for _, g := range all {
+		to, mayBeTable := r.tableIn(t, g.Select, g.ToLeaf)
+		from, _ := r.tableIn(t, g.Select, g.FromLeaf)
+		switch isOn := g.IsScalar && r.Pushes.Subqueries || !g.IsScalar && r.Pushes.JoinKeys; {
+		case !mayBeTable, to != nil && r.whyNoKeys(to) != "":
+		case to == nil && slices.ContainsFunc(r.tables, (*Table).skipsFiles), to != nil && to.AsSQL, !isOn:
+			return nil, false // the trial shows which tables to lend, and what EXPLAIN should say
+		case to == nil || from == nil || !r.isFarSmaller(to, from):
+			guesses = append(guesses, guess{g, to, from})
+		}
+	}
+	return guesses, ok
+}
+
+// promising leaves out, from a join of many tables, the keys of one that is about as large as their target, and that
+// neither a filter nor other keys make smaller. They take time to plan and to record, and seldom drop a row.
+func (r *Run) promising(t outlined, guesses []guess) (kept []guess) {
+	isPromising := func(g guess) bool {
+		isNarrowed := func(other guess) bool {
+			return other.Site != g.Site && (other.ToLeaf == g.FromLeaf || other.ToLeaf == nil)
+		}
+		if g.to == nil || g.from == nil || g.IsFromFiltered || t.query.isView || g.Select.Tables.Leaves() < 3 || r.isUnadvised() {
+			return true
+		}
+		_, isKnown := r.estimateOf(g.from)
+		return !isKnown || r.isFarSmaller(g.from, g.to) || slices.ContainsFunc(kept, isNarrowed)
+	}
+	for {
+		i := slices.IndexFunc(guesses, isPromising)
+		if i < 0 {
+			break
+		}
+		kept, guesses = append(kept, guesses[i]), slices.Delete(guesses, i, i+1)
+	}
+	for _, g := range guesses {
+		r.joins.unpromising[g.to] = true
+	}
+	return kept
 }
 
 // tableIn returns the table that a leaf names, and whether it is one or may pass on the rows of some. The leaf may be nil.

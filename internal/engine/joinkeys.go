@@ -27,8 +27,9 @@ type joinPlan struct {
 	estimates map[int]int64
 	// lent are scans of tables that DuckDB could read by itself, but whose files it would have to be given too early.
 	lent map[int]bool
-	// whyNot is for EXPLAIN.
-	whyNot map[int]string
+	// These are for EXPLAIN. unpromising are the tables for which some keys weren't guessed to pay.
+	whyNot      map[int]string
+	unpromising map[*Table]bool
 }
 
 // A push has the table references that get the keys.
@@ -65,7 +66,7 @@ func (r *Run) markJoinKeys() error {
 		return nil
 	}
 	j := &r.joins
-	*j = joinPlan{sites: map[*query]*keys.Sites{}, estimates: map[int]int64{}, lent: map[int]bool{}, whyNot: map[int]string{}}
+	*j = joinPlan{sites: map[*query]*keys.Sites{}, estimates: map[int]int64{}, lent: map[int]bool{}, whyNot: map[int]string{}, unpromising: map[*Table]bool{}}
 	if !slices.ContainsFunc(r.tables, func(t *Table) bool { return (!t.AsSQL || t.skipsFiles()) && !r.isTooSmall(t) }) {
 		return nil
 	}
@@ -236,6 +237,8 @@ func (e *explanation) writeKeys(b *binding, place physical.Place) {
 		why = readsSeveralTimes
 	case place.IsBuilt:
 		why = isSmaller
+	case e.bind.joins.unpromising[b.table]:
+		why = "the other side is about as large, and has no filter"
 	default:
 		why = "no condition of the join compares a bare column of it, or a LIMIT, a window or a CTE that is used twice lies between"
 	}

@@ -33,6 +33,18 @@ func (ref *reference) onlyPlace() (physical.Place, bool) {
 	return ref.use.Places[0], true
 }
 
+// mayHaveTopN guesses from the text that the query sorts one table, whose source could give just the first rows.
+func (r *Run) mayHaveTopN() bool {
+	return r.Pushes.TopN && r.purpose == toExecute && len(r.tables) == 1 && len(r.joins.pushes) == 0 &&
+		r.has("ORDER") && r.has("LIMIT", "FETCH") && !r.has("JOIN") && r.hooksOf(r.tables[0]).TopN
+}
+
+// isJustSorted reports whether all of its rows are gathered for a sort with a limit, and none is joined.
+func (ref *reference) isJustSorted() bool {
+	place, ok := ref.onlyPlace()
+	return ok && place.UnderTop && place.Join == nil && !ref.use.FeedsLimit
+}
+
 // findTopN finds the scans of which only the first rows in some order are needed, once every filter that a
 // source can be told exactly has been applied.
 func (r *Run) findTopN() error {
@@ -44,7 +56,7 @@ func (r *Run) findTopN() error {
 		return nil
 	}
 	planned := r.physical
-	if slices.ContainsFunc(planned.references, func(ref *reference) bool { return mayGain(ref) && len(ref.bindings[len(ref.bindings)-1].filters) > 0 }) {
+	if !planned.acceptsExact && slices.ContainsFunc(planned.references, func(ref *reference) bool { return mayGain(ref) && len(ref.bindings[len(ref.bindings)-1].filters) > 0 }) {
 		planned = r.newTrial(explainAsJSON)
 		planned.acceptsExact = true
 		if err := planned.readPlan(&planned.roots); err != nil {

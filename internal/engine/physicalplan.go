@@ -13,10 +13,18 @@ func (r *Run) readPhysicalPlan() error {
 	if r.isStandIn || !r.needs(r.gainsByPhysicalPlan) && (!r.startsOnce() || len(r.joins.pushes) == 0) {
 		return nil
 	}
-	explained := r.newBind(explainAsJSON+r.before, r.after)
-	err := explained.readPlan(&explained.roots)
-	r.physical = explained
-	return err
+	explain := func(acceptsExact bool) error {
+		b := r.newBind(explainAsJSON+r.before, r.after)
+		b.acceptsExact = acceptsExact
+		err := b.readPlan(&b.roots)
+		r.physical = b
+		return err
+	}
+	// findTopN wants a plan without the filters that a source can be told exactly. Under a sort they change nothing else.
+	if r.mayHaveTopN() && explain(true) == nil && len(r.physical.references) == 1 && r.physical.references[0].isJustSorted() {
+		return nil
+	}
+	return explain(false)
 }
 
 func (r *Run) gainsByPhysicalPlan(t *Table) bool {

@@ -32,6 +32,7 @@ type plan struct {
 	views     map[*Relation]*query
 	queries   []*query // the main one, and then the views in the order that they were met
 	generated map[string]target
+	openers   map[scopedName]func() (*Relation, error) // of the other names, which the passes look up often
 	kind      duck.Kind
 	values    []duck.Param
 	tables    []*Table

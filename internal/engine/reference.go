@@ -197,7 +197,7 @@ func (r *Run) estimateOf(t *Table) (rows int64, known bool) {
 func (b *binding) Offer(e duck.Expr) (accepted bool) {
 	if e.Name == duck.ProbeFunction {
 		handle, _ := e.Args[0].Value.(string)
-		if path, t := b.offered.Field(e.Args[2]); path != nil {
+		if path, t := b.offered.Field(e.Args[1]); path != nil {
 			b.probes = append(b.probes, probe{handle, path, t})
 		}
 		return true

@@ -132,7 +132,16 @@ func (r *Run) targetOf(name string, names Names) target {
 	if t, ok := r.generated[name]; ok {
 		return t
 	}
-	return target{open: func() (*Relation, error) { return names.Open(name) }}
+	key := scopedName{names, name}
+	if r.openers[key] == nil {
+		r.openers[key] = sync.OnceValues(func() (*Relation, error) { return names.Open(name) })
+	}
+	return target{open: r.openers[key]}
+}
+
+type scopedName struct {
+	names Names
+	name  string
 }
 
 // generate returns the edit that puts a new table name for t in place of some bytes.

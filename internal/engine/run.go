@@ -63,7 +63,7 @@ func NewRun(ctx context.Context, setup Setup, typed string) *Run {
 	r.plan = plan{
 		views: map[*Relation]*query{}, generated: map[string]target{}, showsHidden: func(*Table) bool { return false },
 		sqlScans: map[int]*sqlScan{}, wholeScans: map[*Relation]*sqlScan{}, physical: new(bind),
-		estimated: map[*Table]int64{}, advice: map[*Table]string{},
+		openers: map[scopedName]func() (*Relation, error){}, estimated: map[*Table]int64{}, advice: map[*Table]string{},
 		aggregations: map[int]*aggregation{}, topN: map[int]*scan.TopN{}, nested: map[int]map[int][][]string{},
 	}
 	r.logical = sync.OnceValue(r.readLogicalPlan)

@@ -13,11 +13,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 )
 
-// The functions through which a statement shows values to a Tap. Each returns its second argument.
+// The functions through which a statement shows values to a Tap.
 const (
-	// KeyFunction(handle, x) shows the type and the values of x.
+	// KeyFunction(handle, x) shows the type and the values of x, and returns it.
 	KeyFunction = "sluice_key"
-	// ProbeFunction(handle, true, x) shows the type of x. As a filter, DuckDB carries it to the scan that x comes from.
+	// ProbeFunction(handle, x) shows the type of x, and is true. As a filter, DuckDB carries it to the scan that x comes from.
 	ProbeFunction = "sluice_probe"
 	// TapPrefix starts every handle.
 	TapPrefix = "sluice_tap_"
@@ -68,49 +68,53 @@ func (t *Tap) Key() (before, after string) { return KeyFunction + "('" + t.Handl
 
 // Probe returns a condition that is true wherever the expression isn't null.
 func (t *Tap) Probe(expression string) string {
-	return ProbeFunction + "('" + t.Handle + "', true, " + expression + ")"
+	return ProbeFunction + "('" + t.Handle + "', " + expression + ")"
 }
 
 func registerTapFunctions(c *call, conn *Conn) {
-	varchar := newType(c, conn.factory, "VARCHAR")
+	varchar, boolean := newType(c, conn.factory, "VARCHAR"), newType(c, conn.factory, "BOOLEAN")
 	defer C.duckdb_v2_logical_type_destroy(&varchar)
+	defer C.duckdb_v2_logical_type_destroy(&boolean)
 	var anything C.ref
 	c.check(C.duckdb_v2_factory_create_type_from_id(conn.factory, typeAny, nil, nil, 0, &anything, &c.err))
 	defer C.duckdb_v2_logical_type_destroy(&anything)
-	register := func(name string, bind, exec unsafe.Pointer, parameters ...C.ref) {
-		registerScalar(c, conn, name, parameters, anything, func(fn C.ref) {
+	register := func(name string, result C.ref, bind, exec unsafe.Pointer) {
+		registerScalar(c, conn, name, []C.ref{varchar, anything}, result, func(fn C.ref) {
 			const fallibility, infallible = 0x10200, 0x10200 // DuckDB offers a scan no filter that can fail
 			c.check(C.duckdb_v2_scalar_function_set_property(fn, fallibility, infallible, &c.err))
 			c.check(C.duckdb_v2_scalar_function_set_resolve_types_callback(fn, bind, &c.err))
 			c.check(C.duckdb_v2_scalar_function_set_exec_callback(fn, exec, &c.err))
 		})
 	}
-	register(KeyFunction, C.sluiceBindKey, C.sluiceKey, varchar, anything)
-	register(ProbeFunction, C.sluiceBindProbe, C.sluiceProbe, varchar, anything, anything)
+	register(KeyFunction, anything, C.sluiceBindKey, C.sluiceKey)
+	register(ProbeFunction, boolean, C.sluiceBindProbe, C.sluiceProbe)
 }
 
 //export sluiceBindKey
 func sluiceBindKey(info, result, _ C.ref, slot *C.ref) {
-	callback(slot, func(c *call) { bindTap(c, info, result, 1) })
+	callback(slot, func(c *call) {
+		bindTap(c, info, func(seen C.ref) {
+			c.check(C.duckdb_v2_scalar_function_resolve_types_set_return_type(result, seen, &c.err))
+		})
+	})
 }
 
 //export sluiceBindProbe
-func sluiceBindProbe(info, result, _ C.ref, slot *C.ref) {
-	callback(slot, func(c *call) { bindTap(c, info, result, 2) })
+func sluiceBindProbe(info, result, _ C.ref, slot *C.ref) { //nolint:revive // cgo allows one blank name
+	callback(slot, func(c *call) { bindTap(c, info, func(C.ref) {}) })
 }
 
-func bindTap(c *call, info, result C.ref, seenAt C.idx) {
-	var handle, returned, seen C.ref
-	c.check(C.duckdb_v2_function_bind_get_arg_type(info, 1, &returned, &c.err))
-	defer C.duckdb_v2_logical_type_destroy(&returned)
-	c.check(C.duckdb_v2_scalar_function_resolve_types_set_return_type(result, returned, &c.err))
+// bindTap notes the type of the second argument, and lends it to use.
+func bindTap(c *call, info C.ref, use func(seen C.ref)) {
+	var handle, seen C.ref
 	c.check(C.duckdb_v2_function_bind_get_arg_value(info, 0, &handle, &c.err))
 	tap := tapOf(c, handle)
 	if tap == nil {
 		must(fmt.Errorf("%s and %s are for sluice's own use", KeyFunction, ProbeFunction))
 	}
-	c.check(C.duckdb_v2_function_bind_get_arg_type(info, seenAt, &seen, &c.err))
+	c.check(C.duckdb_v2_function_bind_get_arg_type(info, 1, &seen, &c.err))
 	defer C.duckdb_v2_logical_type_destroy(&seen)
+	use(seen)
 	t := TapType{Name: typeText(c, seen), id: typeID(c, seen)}
 	switch t.id {
 	case typeDecimal:
@@ -132,26 +136,32 @@ func tapOf(c *call, handle C.ref) *Tap {
 	return tap
 }
 
-// passOn makes the second argument the result.
-func passOn(c *call, info C.ref) (values C.ref) {
-	var out C.ref
-	c.check(C.duckdb_v2_scalar_function_exec_get_arg(info, 1, &values, &c.err))
-	c.check(C.duckdb_v2_scalar_function_exec_get_result(info, &out, &c.err))
-	c.check(C.duckdb_v2_vector_reference(out, values, &c.err))
-	return values
-}
-
 //export sluiceProbe
-func sluiceProbe(info, _ C.ref, slot *C.ref) { callback(slot, func(c *call) { passOn(c, info) }) }
+func sluiceProbe(info, _ C.ref, slot *C.ref) {
+	callback(slot, func(c *call) {
+		var out C.ref
+		var rows C.idx
+		var data unsafe.Pointer
+		c.check(C.duckdb_v2_scalar_function_exec_get_row_count(info, &rows, &c.err))
+		c.check(C.duckdb_v2_scalar_function_exec_get_result(info, &out, &c.err))
+		c.check(C.duckdb_v2_vector_get_data_mutable(out, &data, &c.err))
+		results := unsafe.Slice((*bool)(data), rows)
+		for i := range results {
+			results[i] = true
+		}
+	})
+}
 
 //export sluiceKey
 func sluiceKey(info, _ C.ref, slot *C.ref) {
 	callback(slot, func(c *call) {
-		var handles, handle C.ref
+		var handles, handle, values, out C.ref
 		var rows C.idx
-		values := passOn(c, info)
 		c.check(C.duckdb_v2_scalar_function_exec_get_row_count(info, &rows, &c.err))
 		c.check(C.duckdb_v2_scalar_function_exec_get_arg(info, 0, &handles, &c.err))
+		c.check(C.duckdb_v2_scalar_function_exec_get_arg(info, 1, &values, &c.err))
+		c.check(C.duckdb_v2_scalar_function_exec_get_result(info, &out, &c.err))
+		c.check(C.duckdb_v2_vector_reference(out, values, &c.err))
 		if rows == 0 {
 			return
 		}
