@@ -17,7 +17,7 @@ func TestEveryPlanOfAQuerySeesOneTime(t *testing.T) {
 	r.users()
 	r.exec("CREATE TABLE parts USING parquet PARTITIONED BY (k) AS SELECT 1 AS n, range AS k FROM range(20); CREATE VIEW present AS FROM parts WHERE k = epoch_us(now()) % 20")
 	r.exec("CREATE TEMPORARY TABLE kept AS FROM present")
-	for range 5 {
+	for range 25 {
 		r.expect("SELECT sum(n) FROM parts WHERE k = epoch_us(current_timestamp) % 20", "1")
 		r.expect("SELECT n::VARIANT FROM present", "1") // which starts again, to cast that
 		r.expect(`SELECT sum(n) - epoch_us(now()) % 1000, count(last) > 0
@@ -25,7 +25,8 @@ func TestEveryPlanOfAQuerySeesOneTime(t *testing.T) {
 		r.exec("INSERT INTO kept FROM present")
 	}
 	r.expectError("INSERT INTO kept SELECT CASE WHEN range < 9999 THEN 1 ELSE error('late') END, epoch(now()) FROM range(10000)", "late")
-	r.expect("SELECT count(*) FROM kept", "6")
+	r.expectError("SELECT error('at ' || now())", "at 2")
+	r.expect("SELECT count(*) FROM kept", "26")
 	r.expect("PIVOT (SELECT n, k FROM parts WHERE k < 2 AND current_date > '2000-01-01') ON k USING sum(n)", "1,1")
 }
 
