@@ -170,7 +170,7 @@ func (b *bind) explainError(err error) error {
 		return err
 	}
 	message := advice.Reword(b.labels.UserNames(failure.Message))
-	if b.foresaw && failure.Kind == "Binder" {
+	if b.foresaw && failure.Kind == "Binder" && strings.Contains(strings.ToLower(failure.Message), "column") {
 		message += foreseenHint
 	}
 	for _, e := range b.expansions {

@@ -26,11 +26,12 @@ type Where struct {
 
 const foreseenHint = "\nThe columns are those of the folders that WHERE keeps. To look in all of them, set the option columnsFrom to 'all'."
 
-// whereOf reports whether a path or a source call has a URL, and a WHERE that tests its rows as they are. It passes
+func isURL(text string) bool { return strings.Contains(text, "://") }
+
+// whereOf reports whether a path or a source call has a WHERE that tests its rows as they are. It passes
 // over one that is written twice, since one table then serves both, and fetches once.
-func (r *Run) whereOf(t *sql.Text, table sql.TableName, options []sql.Option) (Where, bool) {
-	isURL := func(option sql.Option) bool { return strings.Contains(option.Value, "://") }
-	if !slices.ContainsFunc(options, isURL) || !t.Has("WHERE") {
+func (r *Run) whereOf(t *sql.Text, table sql.TableName) (Where, bool) {
+	if !t.Has("WHERE") {
 		return Where{}, false
 	}
 	o := outline.Of(t)

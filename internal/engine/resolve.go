@@ -190,8 +190,10 @@ func (r *Run) rewrite(q *query, t *sql.Text, lexErr error) error {
 			return err
 		}
 		names := q.names
-		if where, ok := r.whereOf(t, call, options); ok {
-			names = names.Where(where)
+		if slices.ContainsFunc(options, func(option sql.Option) bool { return isURL(option.Value) }) {
+			if where, ok := r.whereOf(t, call); ok {
+				names = names.Where(where)
+			}
 		}
 		open := func() (*Relation, error) { return names.Call(call.Name, options) }
 		edits = append(edits, r.generate(t.StartOf(call), end, target{open: open}))
@@ -204,12 +206,12 @@ func (r *Run) rewrite(q *query, t *sql.Text, lexErr error) error {
 // rewritePath gives a generated name to a path whose table may ask about its condition.
 func (r *Run) rewritePath(t *sql.Text, table sql.TableName, names Names) []sql.Edit {
 	path := syntax.NameOf(t, table)
-	where, ok := r.whereOf(t, table, []sql.Option{{Value: path}})
-	if !ok || table.IsCall || t.MayDefine(path) {
+	if !isURL(path) || table.IsCall || t.MayDefine(path) {
 		return nil
 	}
-	if known, _ := names.Has(path); !known {
-		return nil // for the bind to report
+	where, ok := r.whereOf(t, table)
+	if known, _ := names.Has(path); !ok || !known { // the bind reports one that is unknown
+		return nil
 	}
 	open := func() (*Relation, error) { return names.Where(where).Open(path) }
 	return []sql.Edit{r.generate(t.StartOf(table), t.At(table.After-1).End, target{open: open})}
