@@ -177,6 +177,8 @@ func TestOnlyTheRowsOfAJoinsKeysLeaveTheSource(t *testing.T) {
 	r.expectRead(l, 400, "SELECT count(*) FROM ids JOIN users a USING (id) LEFT JOIN users b USING (id)", "400")
 	r.expectRead(l, 20, "SELECT count(*) FROM users a JOIN users b ON b.id = a.id WHERE b.id <= 9", "10")
 	r.expectRead(l, 2, "SELECT count(*) FROM ids JOIN users USING (id) WHERE id IN (0, 1000)", "4")
+	// The source seems to feed the limit until the query has started, and is still read once.
+	r.expectRead(l, 200, "SELECT 1 FROM range(900000000) JOIN (FROM ids JOIN users USING (id)) ON id = range LIMIT 1", "1")
 	r.expectRead(l, 1, "SELECT team FROM (VALUES ('009')) v(text) JOIN users ON id = text", "2")
 
 	r.expect("SELECT count(*) FROM 'ids.csv' i JOIN users USING (id) WHERE i.id % 2 = 1", "0")

@@ -99,6 +99,7 @@ func trace(t *testing.T, db *duck.DB, query string) string {
 		}
 	}
 	if pushes := run.joins.pushes; len(pushes) > 0 {
+		must(t, run.setBuffering())
 		run.gatherKeys()
 		result, err := run.newBind("", "").start()
 		must(t, err)
