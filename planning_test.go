@@ -137,9 +137,15 @@ func BenchmarkPlanning(b *testing.B) {
 				}
 			}
 			median := func(times []time.Duration) float64 { slices.Sort(times); return times[len(times)/2].Seconds() * 1000 }
+			more := func(times [2][]time.Duration) float64 { // by pairs, since the machine's speed drifts
+				for i, off := range times[0] {
+					times[1][i] -= off
+				}
+				return median(times[1])
+			}
+			b.ReportMetric(more(planned), "ms-more-to-plan")
+			b.ReportMetric(more(ended), "ms-more-in-all")
 			b.ReportMetric(median(ended[0]), "ms-off")
-			b.ReportMetric(median(planned[1])-median(planned[0]), "ms-more-to-plan")
-			b.ReportMetric(median(ended[1])-median(ended[0]), "ms-more-in-all")
 		})
 	}
 }
