@@ -209,19 +209,16 @@ func (b *bind) choose(d, opposite direction) {
 	if len(d.viable) == 0 {
 		return
 	}
-	if b.joins.estimates[d.viable[0].number] == 0 { // or else the order is meant to change
-		var ok bool
-		if d.Push, ok = b.joins.sites[d.query].KeepingOrder(d.Push); !ok {
-			for _, ref := range d.viable {
-				b.joins.whyNot[ref.number] = "recording them could make DuckDB join the tables in a worse order"
-			}
-			return
-		}
-	}
 	isSkimmed := func(ref *reference) bool { return ref.table.isSkimmed() }
 	p := &push{Push: d.Push, query: d.query, hidesNothing: !d.InExists() && opposite.reached != nil && !slices.ContainsFunc(opposite.reached, isSkimmed)}
-	if b.joins.estimates[d.viable[0].number] != 0 {
-		p.giver = b.joins.sites[d.query].Giver(d.Push)
+	var ok bool
+	if sites := b.joins.sites[d.query]; b.joins.estimates[d.viable[0].number] != 0 { // so the order is meant to change
+		p.giver = sites.Giver(p.Push)
+	} else if p.Push, ok = sites.KeepingOrder(p.Push); !ok {
+		for _, ref := range d.viable {
+			b.joins.whyNot[ref.number] = "recording them could make DuckDB join the tables in a worse order"
+		}
+		return
 	}
 	for _, ref := range d.viable {
 		p.targets, p.most = append(p.targets, ref.number), max(p.most, ref.table.Policy.MaxKeys)

@@ -22,6 +22,28 @@ func (r *Run) tableOf(t outlined, from *outline.Tables) (target, *Relation) {
 	return found, relation
 }
 
+// aliasOf is what qualifies a leaf's columns. relation is the leaf's by tableOf.
+func aliasOf(from *outline.Tables, relation *Relation) string {
+	if relation == nil {
+		return cmp.Or(from.Alias, from.Name)
+	}
+	return cmp.Or(from.Alias, relation.Alias)
+}
+
+// selectIn returns the one SELECT of the view, the CTE or the subquery that a leaf of s reads, and its text. It is nil if
+// there is none, or if its columns are renamed. relation is the leaf's by tableOf.
+func (r *Run) selectIn(texts outlines, t outlined, s *outline.Select, from *outline.Tables, relation *Relation) (outlined, *outline.Select) {
+	if relation == nil {
+		return t, t.Only(t.QueryOf(s, from))
+	}
+	for _, view := range texts {
+		if view.query == r.views[relation] && !view.query.renames {
+			return view, view.Only(outline.Span{To: len(view.Tokens)})
+		}
+	}
+	return t, nil
+}
+
 // describeLeaf finds the alias and the columns of a leaf. It binds the leaf only if the text doesn't show them.
 func (r *Run) describeLeaf(t outlined, s *outline.Select, from *outline.Tables) (alias string, names []string) {
 	if alias, names = r.readLeaf(t, s, from); names != nil {
@@ -45,28 +67,19 @@ func (r *Run) describeLeaf(t outlined, s *outline.Select, from *outline.Tables) 
 
 // readLeaf gives no names unless it is sure of them all.
 func (r *Run) readLeaf(t outlined, s *outline.Select, from *outline.Tables) (alias string, names []string) {
-	alias = cmp.Or(from.Alias, from.Name)
 	target, relation := r.tableOf(t, from)
-	if relation != nil {
-		alias = cmp.Or(from.Alias, relation.Alias)
-	}
 	switch {
 	case from.Renames || target.hidden != nil || s.Recursive:
 	case relation != nil && relation.Table != nil:
 		names = relation.Table.columnNames(false)
-	case relation != nil && relation.View != nil:
-		if view := r.views[relation]; view != nil && view.err == nil && !view.renames {
-			names = r.readSelectList(outlined{outline.Of(view.text), view}, outline.Span{To: len(view.text.Tokens)})
-		}
-	case relation == nil:
-		names = r.readSelectList(t, t.QueryOf(s, from))
+	default:
+		names = r.readSelectList(r.selectIn(r.joins.texts, t, s, from, relation))
 	}
-	return alias, names
+	return aliasOf(from, relation), names
 }
 
-// readSelectList names the columns of a query whose items all have AS, or are a bare star or columns of its only leaf.
-func (r *Run) readSelectList(t outlined, query outline.Span) (names []string) {
-	s := t.Only(query)
+// readSelectList names the columns of a SELECT, which may be nil, whose items all have AS, or are a bare star or columns of its only leaf.
+func (r *Run) readSelectList(t outlined, s *outline.Select) (names []string) {
 	if s == nil {
 		return nil
 	}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -35,27 +34,19 @@ func (r *Run) loneTable(texts outlines, t outlined, s *outline.Select) *loneTabl
 	if from == nil || !from.IsLeaf() || s.Recursive || from.Renames || t.HasSubquery(s.Clauses["WHERE"]) {
 		return nil
 	}
-	alias, inner, query := cmp.Or(from.Alias, from.Name), t, t.QueryOf(s, from)
-	switch target, relation := r.tableOf(t, from); {
-	case relation == nil:
-		isSame := func(name sql.TableName) bool {
-			return name.First != from.Named.From && strings.EqualFold(name.Name, from.Name)
-		}
-		if from.Name != "" && slices.ContainsFunc(t.TableNames(), isSame) {
-			return nil // a CTE that something else reads too
-		}
-	case relation.Table != nil && target.hidden == nil:
-		return &loneTable{table: relation.Table, target: target, name: textSpan{t, from.Named}, columns: relation.Table.Columns.Fields(), alias: cmp.Or(from.Alias, relation.Alias)}
-	default:
-		i := slices.IndexFunc(texts, func(t outlined) bool {
-			return t.query == r.views[relation] && !t.query.renames && t.query.mentions == 1
-		})
-		if i < 0 {
-			return nil
-		}
-		alias, inner, query = cmp.Or(from.Alias, relation.Alias), texts[i], outline.Span{To: len(texts[i].Tokens)}
+	target, relation := r.tableOf(t, from)
+	alias := aliasOf(from, relation)
+	isSame := func(name sql.TableName) bool {
+		return name.First != from.Named.From && strings.EqualFold(name.Name, from.Name)
 	}
-	found := r.passedOn(texts, inner, inner.Only(query))
+	switch {
+	case relation == nil && from.Name != "" && slices.ContainsFunc(t.TableNames(), isSame), r.views[relation] != nil && r.views[relation].mentions != 1:
+		return nil // a CTE or a view that something else reads too
+	case relation != nil && relation.Table != nil && target.hidden == nil:
+		return &loneTable{table: relation.Table, target: target, name: textSpan{t, from.Named}, columns: relation.Table.Columns.Fields(), alias: alias}
+	}
+	inner, within := r.selectIn(texts, t, s, from, relation)
+	found := r.passedOn(texts, inner, within)
 	if found != nil {
 		found.alias = alias
 	}

@@ -38,20 +38,19 @@ func (s *Site) Toward(side int) Push {
 
 // Typed follows a bind that showed the types of both sides. It adds the cast that they need, and reports whether they allow the push.
 func (p Push) Typed() (_ Push, ok bool) {
-	s := p.Site
 	how := comparing(p.To.Type, p.From.Type)
 	// IN, unlike =, casts its subquery's times as if the zone were UTC.
 	castsOtherwise := func(other *Site) bool { return comparing(other.Sides[0].Type, other.Sides[1].Type) != exactly }
 	switch {
-	case p.InExists() && slices.ContainsFunc(s.exists.sites, castsOtherwise),
+	case p.InExists() && slices.ContainsFunc(p.exists.sites, castsOtherwise),
 		how == asColumn && !p.From.subquery.IsEmpty() && p.To.Type.Name == "TIMESTAMP WITH TIME ZONE",
 		how == asColumn && p.From.leaf != nil: // the cast would show in the leaf's column
 		return p, false
 	case how == asColumn:
 		p.cast = p.To.Type.Name
 	}
-	if s.bound != nil {
-		other := comparing(p.To.Type, s.bound.Type)
+	if p.bound != nil {
+		other := comparing(p.To.Type, p.bound.Type)
 		return p, how != inexactly && (other == exactly || other == asColumn)
 	}
 	return p, how != inexactly
