@@ -187,6 +187,16 @@ func TestOnlyTheRowsOfAJoinsKeysLeaveTheSource(t *testing.T) {
 	}
 }
 
+// A condition on k would make the view's join an inner one, but an outer join by k is none.
+func TestTheKeptSideOfAnOuterJoinLosesNoRows(t *testing.T) {
+	r := newRig(t)
+	r.users()
+	r.exec("CREATE TEMPORARY VIEW matched AS SELECT i.id AS k FROM (FROM users WHERE id <= 99) u LEFT JOIN ids i ON u.id = i.id")
+	for _, from := range []string{"matched LEFT JOIN v USING (k)", "v RIGHT JOIN matched USING (k)", "matched ANTI JOIN v USING (k)"} {
+		r.expect("WITH v AS (SELECT 5 AS k) SELECT count(*) FROM "+from, "101")
+	}
+}
+
 func TestEachOfManySourcesGetsKeys(t *testing.T) {
 	r := newRig(t)
 	l := r.users()

@@ -70,6 +70,7 @@ func fruitlessQueries() [][2]string {
 		{"top-N declined", "FROM " + few + " ORDER BY team LIMIT 3"},
 		{"aggregate declined", "SELECT sum(team) FROM lookup() WHERE id <= 99"},
 		{"100 aggregates declined", "SELECT " + repeated(100, "sum(team) + #", ", ") + " FROM lookup() WHERE id <= 99"},
+		{"100 averages declined", "SELECT " + repeated(100, "avg(team) + #", ", ") + " FROM lookup() WHERE id <= 99"},
 		{"100 aggregates of a file", "SELECT " + repeated(100, "sum(c#)", ", ") + " FROM 'wide.csv' WHERE id % 2 < 2"},
 		{"outer join", "SELECT count(*) FROM " + few + " LEFT JOIN 'a.csv' USING (id)"},
 		{"group under join", "FROM 'a.csv' JOIN (SELECT id, sum(team + 1) FROM " + few + " GROUP BY id) USING (id)"},
@@ -78,7 +79,7 @@ func fruitlessQueries() [][2]string {
 		{"100 columns", "FROM 'wide.csv' a JOIN 'wide.csv' b USING (id)"},
 		{"text with numbers", "SELECT count(*) FROM 'folder/*.csv' a JOIN (SELECT id::VARCHAR AS id FROM 'folder/*.csv') b USING (id)"},
 	}
-	for _, tables := range []int{2, 4, 8} {
+	for _, tables := range []int{2, 4, 8, 16} {
 		add := func(name, query string) { queries = append(queries, [2]string{fmt.Sprint(tables, " ", name), query}) }
 		chain := func(first, next string) string {
 			return "SELECT count(*) FROM " + first + " t0 " + repeated(tables-1, "JOIN "+next, " ")
@@ -89,6 +90,9 @@ func fruitlessQueries() [][2]string {
 		add("Parquet and folders", chain("'a.parquet'", "'folder/*.csv' t# ON t#.id = t0.id"))
 		add("sources by ON", chain("'a.csv'", few+" t# ON t#.id = t@.id"))
 		add("sources by USING", chain("'a.csv'", few+" t# USING (id)"))
+		add("sources by LEFT JOIN", strings.ReplaceAll(chain("'a.csv'", few+" t# ON t#.id = t0.id"), "JOIN", "LEFT JOIN"))
+		add("sources by LEFT USING", strings.ReplaceAll(chain("'a.csv'", few+" t# USING (id)"), "JOIN", "LEFT JOIN"))
+		add("sources and a group", chain("(SELECT id, sum(team) FROM lookup() WHERE id <= 99 GROUP BY id)", few+" t# USING (id)"))
 		add("sources alone", chain(few, few+" t# USING (id)"))
 		add("sources in CTEs", "WITH "+repeated(tables-1, "c# AS (SELECT id, team + 1 AS n# FROM lookup() WHERE id <= 99)", ", ")+" "+
 			chain("'a.csv'", "c# USING (id)")+" GROUP BY n1 ORDER BY 1 LIMIT 3")

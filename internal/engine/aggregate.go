@@ -11,16 +11,20 @@ import (
 	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/sql/quote"
+	"github.com/sluice/sluice/source"
 )
 
 // An aggregation is a SELECT whose table's source may be able to give partial results.
 type aggregation struct {
 	*partial.Aggregation
-	// edits go by text, since the table may be in a view.
-	edits map[*query][]sql.Edit
-	// outcome is NotWanted if the source wasn't asked.
+	// naming gives the table a name of its own, and rewriting also reads its partial results. They go by text, since the table may be in a view.
+	naming, rewriting map[*query][]sql.Edit
+	// outcome is NotWanted if the source wasn't asked, or its answer no longer counts. filters are those that it was told.
 	outcome scan.Outcome
+	filters []source.Filter
 }
+
+func (a *aggregation) isTaken() bool { return a.outcome == scan.Accepted }
 
 // pushAggregates offers a source the GROUP BY of a SELECT that reads its table alone. The filters of such a
 // scan can't be checked again, so the source is asked now, and the text is rewritten only if it accepts.
@@ -30,43 +34,104 @@ func (r *Run) pushAggregates() error {
 	}
 	texts := r.outlines()
 	var found []*aggregation
+	naming := map[*query][]sql.Edit{}
 	for _, t := range texts {
 		for _, s := range t.Selects {
 			if a := r.aggregationOf(texts, t, s); a != nil {
 				found = append(found, a)
+				for q, edits := range a.naming {
+					naming[q] = append(naming[q], edits...)
+				}
 			}
 		}
 	}
 	if found == nil {
 		return nil
 	}
-	edits := func(t outlined) (edits []sql.Edit) {
-		for _, a := range found {
-			edits = append(edits, a.edits[t.query]...)
-		}
-		return edits
+	// The user's own text is tried first, since that trial serves the later passes if every source declines.
+	taken, err := r.offerAggregations(found, texts, naming)
+	if err != nil || len(taken) == 0 {
+		return err
 	}
-	texts.edit(edits)
-	trial := r.newTrial(explainAsJSON)
-	trial.acceptsExact = true
-	if trial.readPlan(&trial.roots) == nil { // or else the query's own bind says why
-		for _, ref := range trial.references {
-			if err := trial.offerAggregation(ref); err != nil {
-				return err
-			}
-		}
-		if len(trial.references) == 1 && trial.references[0].isJustAggregated() {
-			r.standIn(trial)
-		}
+	if err := r.rewriteFor(taken, texts); err != nil {
+		return err
 	}
-	found = slices.DeleteFunc(found, func(a *aggregation) bool { return a.outcome != scan.Accepted })
-	return texts.editKeepingNames(r.Conn.DB(), edits)
+	kept, err := r.offerAggregations(taken, r.outlines(), nil)
+	if err != nil || len(kept) == len(taken) {
+		return err
+	}
+	r.forgetTrial()
+	return r.rewriteFor(kept, texts)
 }
 
-// isJustAggregated reports whether its use is the same with partial results as without: whole columns, and no limit.
-func (ref *reference) isJustAggregated() bool {
+func (r *Run) rewriteFor(taken []*aggregation, texts outlines) error {
+	return texts.editKeepingNames(r.Conn.DB(), func(t outlined) (edits []sql.Edit) {
+		for _, a := range taken {
+			edits = append(edits, a.rewriting[t.query]...)
+		}
+		return edits
+	})
+}
+
+// offerAggregations returns those that a trial allows and their sources take.
+func (r *Run) offerAggregations(candidates []*aggregation, texts outlines, edits map[*query][]sql.Edit) (taken []*aggregation, err error) {
+	r.findSites()
+	r.try(texts, edits)
+	for _, a := range candidates {
+		ref, functions := r.trial.readerOf(a)
+		switch {
+		case ref == nil:
+			a.outcome = scan.NotWanted
+		case !a.isTaken() || !a.Offers(functions) || !sameFilters(a.filters, ref.lastFilters()):
+			a.Narrow(functions)
+			a.filters = ref.lastFilters()
+			report, err := r.offerEarly(ref, scan.Demand{Filters: a.filters, Aggregation: &a.Aggregation.Aggregation})
+			if err != nil {
+				return nil, err
+			}
+			a.outcome, r.aggregations[ref.number] = report.AggregationOutcome, a
+		}
+		if a.isTaken() {
+			taken = append(taken, a)
+		}
+	}
+	return taken, nil
+}
+
+// readerOf returns the table reference under an aggregation, and the places of the functions that are needed, if the trial allows
+// partial results. Only one of the rewritten text proves that they give the same answer. The trial may be nil.
+func (b *bind) readerOf(a *aggregation) (ref *reference, functions []int) {
+	if b == nil {
+		return nil, nil
+	}
+	readers := slices.DeleteFunc(slices.Clone(b.references), func(ref *reference) bool { return ref.candidate != a })
+	if len(readers) != 1 { // in a view that is used twice
+		return nil, nil
+	}
+	ref = readers[0]
 	place, ok := ref.onlyPlace()
-	return ok && place.Aggregate != nil && !slices.ContainsFunc(ref.columns, hasStruct)
+	if !ok || place.Aggregate == nil {
+		return nil, nil
+	}
+	planned := place.Aggregate.Functions()
+	var paths [][]string
+	for _, column := range slices.Sorted(maps.Keys(ref.use.Paths)) {
+		if column > len(ref.columns) {
+			functions = append(functions, column-len(ref.columns)-1)
+		} else {
+			paths = append(paths, ref.use.Paths[column]...)
+		}
+	}
+	if ref.aggregation == nil {
+		functions, ok = a.Needed(planned, paths)
+	} else {
+		// Each partial column is read by one function, so any more are functions that no source knows.
+		ok = len(planned) == len(functions) && a.AreGroups(paths)
+	}
+	if !ok || len(functions)+len(a.GroupBy) == 0 {
+		return nil, nil
+	}
+	return ref, functions
 }
 
 func (r *Run) aggregationOf(texts outlines, t outlined, s *outline.Select) *aggregation {
@@ -84,41 +149,15 @@ func (r *Run) aggregationOf(texts outlines, t outlined, s *outline.Select) *aggr
 			return nil
 		}
 	}
-	a := &aggregation{Aggregation: found, edits: map[*query][]sql.Edit{t.query: found.Edits}}
-	from.target.aggregation = a
+	a := &aggregation{Aggregation: found, rewriting: map[*query][]sql.Edit{t.query: found.Edits}}
+	from.target.candidate = a
 	name := from.name.text
-	a.edits[name.query] = append(a.edits[name.query], r.generate(name.At(from.name.From).Start, name.At(from.name.To-1).End, from.target))
+	naming := r.generate(name.At(from.name.From).Start, name.At(from.name.To-1).End, from.target)
+	a.naming, a.rewriting[name.query] = map[*query][]sql.Edit{name.query: {naming}}, append(a.rewriting[name.query], naming)
 	for _, list := range from.lists {
 		for _, f := range found.Columns {
-			a.edits[list.text.query] = append(a.edits[list.text.query], list.text.After(list.Span, ", "+quote.Ident(f.Name)))
+			a.rewriting[list.text.query] = append(a.rewriting[list.text.query], list.text.After(list.Span, ", "+quote.Ident(f.Name)))
 		}
 	}
 	return a
-}
-
-// offerAggregation asks the source, if the plan shows that partial results would give the same answer.
-func (b *bind) offerAggregation(ref *reference) error {
-	a := ref.aggregation
-	isCopy := func(other *reference) bool { return other != ref && other.aggregation == a } // in a view that is used twice
-	place, ok := ref.onlyPlace()
-	if a == nil || !ok || place.Aggregate == nil || slices.ContainsFunc(b.references, isCopy) {
-		return nil
-	}
-	var read []int
-	for _, column := range slices.Sorted(maps.Keys(ref.use.Paths)) {
-		if column > len(ref.columns) {
-			read = append(read, column-len(ref.columns)-1)
-		} else if !a.AreGroups(ref.use.Paths[column]) {
-			return nil
-		}
-	}
-	// Each partial column is read by one function, so any more are functions that no source knows.
-	if place.Aggregate.Functions() != len(read) || len(read)+len(a.GroupBy) == 0 {
-		return nil
-	}
-	a.Narrow(read)
-	demand := scan.Demand{Filters: ref.bindings[len(ref.bindings)-1].filters, Aggregation: &a.Aggregation.Aggregation}
-	report, err := b.offerEarly(ref, demand)
-	a.outcome, b.aggregations[ref.number] = report.AggregationOutcome, a
-	return err
 }

@@ -34,7 +34,7 @@ func (e *explanation) writeExact(ref *reference, report scan.Report, place physi
 		e.line("top-N", needs)
 	}
 	switch a := r.aggregations[ref.number]; {
-	case a != nil:
+	case a != nil && a.outcome != scan.NotWanted:
 		e.line("aggregation", a.String()+", "+outcomes[a.outcome])
 	case !place.UnderAggregate || place.Join != nil || !r.hooksOf(ref.table).Aggregation:
 	case !r.Pushes.Aggregates:

@@ -131,9 +131,7 @@ func (b *bind) settleGuesses() (suit bool) {
 	for _, p := range j.pushes {
 		d := b.direction(p.query, p.Push)
 		suit, p.Push = suit && d.typesAgree && d.Push == p.Push, d.Push
-		for _, ref := range d.viable {
-			p.targets = append(p.targets, ref.number)
-		}
+		p.aimAt(d.viable)
 	}
 	return suit
 }

@@ -19,6 +19,8 @@ import (
 type joinPlan struct {
 	texts outlines
 	sites map[*query]*keys.Sites
+	// mayPush says that there is some site, and some table that could use keys.
+	mayPush bool
 	// pushes are those that the texts are marked for. One that has no targets was disproved, or is a guess.
 	pushes []*push
 	// isGuess says that no bind has yet shown their types and their targets.
@@ -35,8 +37,9 @@ type joinPlan struct {
 // A push has the table references that get the keys.
 type push struct {
 	keys.Push
-	query   *query
-	targets []int
+	query *query
+	// targets go by table reference, and stay true of the query once the probes that showed them have left its text.
+	targets map[int]probe
 	// giver is the same for the keys of one table, if the target has an estimate.
 	giver any
 	// most is the largest cap on keys among the targets.
@@ -48,9 +51,10 @@ type push struct {
 
 // A probe says that a scan's field is compared with some keys, and that its other rows aren't needed.
 type probe struct {
-	handle string
-	path   []string
-	t      arrow.DataType
+	handle   string
+	relation *Relation
+	path     []string
+	t        arrow.DataType
 }
 
 func (j *joinPlan) close() {
@@ -59,16 +63,32 @@ func (j *joinPlan) close() {
 	}
 }
 
-// markJoinKeys marks the text for the directions that are likely to pay. Unless it can guess them, it binds the query with
-// a probe on both sides of each comparison, to see which scans they come from.
+// markJoinKeys marks the text for the directions that are likely to pay. Unless it can guess them, a trial shows which
+// scans the sides of each comparison come from.
 func (r *Run) markJoinKeys() error {
-	if !r.Pushes.JoinKeys && !r.Pushes.Subqueries || !r.mayRewrite() || !r.has("WHERE", "JOIN") {
+	// The trial costs little where it stands in for the physical plan.
+	if r.trial == nil && r.findSites() && (r.helpsSome(r.gainsByPhysicalPlan) || !r.guessPushes()) {
+		r.try(r.joins.texts, nil)
+	}
+	if !r.joins.mayPush {
 		return nil
 	}
+	if r.trial != nil {
+		r.trial.choosePushes()
+	}
+	return r.markPushes()
+}
+
+// findSites starts the joinPlan afresh, and reports whether some scan might be given keys.
+func (r *Run) findSites() bool {
+	if !r.Pushes.JoinKeys && !r.Pushes.Subqueries || !r.mayRewrite() || !r.has("WHERE", "JOIN") {
+		return false
+	}
 	j := &r.joins
+	j.close()
 	*j = joinPlan{sites: map[*query]*keys.Sites{}, estimates: map[int]int64{}, lent: map[int]bool{}, whyNot: map[int]string{}, unpromising: map[*Table]bool{}}
 	if !slices.ContainsFunc(r.tables, func(t *Table) bool { return (!t.AsSQL || t.skipsFiles()) && !r.isTooSmall(t) }) {
-		return nil
+		return false
 	}
 	found := false
 	j.texts = r.outlines()
@@ -76,21 +96,15 @@ func (r *Run) markJoinKeys() error {
 		sites := keys.Find(t.Outline, func(s *outline.Select, from *outline.Tables) (string, []string) { return r.describeLeaf(t, s, from) })
 		j.sites[t.query], found = sites, found || sites.List != nil
 	}
-	if !found || !slices.ContainsFunc(r.tables, func(t *Table) bool { return r.whyNoKeys(t) == "" }) {
+	j.mayPush = found && slices.ContainsFunc(r.tables, func(t *Table) bool { return r.whyNoKeys(t) == "" })
+	return j.mayPush
+}
+
+func (j *joinPlan) trialEdits(t outlined) []sql.Edit {
+	if !j.mayPush {
 		return nil
 	}
-	// The trial costs little where it stands in for the physical plan.
-	if !r.helpsSome(r.gainsByPhysicalPlan) && r.guessPushes() {
-		return r.markPushes()
-	}
-	j.texts.edit(func(t outlined) []sql.Edit { return j.sites[t.query].Trial() })
-	trial := r.newTrial(explainAsJSON)
-	trial.triesKeys = true
-	if trial.readPlan(&trial.roots) == nil { // or else the query's own bind says why
-		trial.choosePushes()
-		r.standIn(trial)
-	}
-	return r.markPushes()
+	return j.sites[t.query].Trial()
 }
 
 // whyNoKeys is empty for a table that could use some.
@@ -119,7 +133,7 @@ func (r *Run) markPushes() error {
 	isTarget := map[int]bool{}
 	for _, p := range j.pushes {
 		all = append(all, p.Push)
-		for _, number := range p.targets {
+		for number := range p.targets {
 			isTarget[number] = true
 		}
 	}
@@ -129,14 +143,19 @@ func (r *Run) markPushes() error {
 	for number := range j.lent {
 		j.lent[number] = isTarget[number]
 	}
-	return j.texts.editKeepingNames(r.Conn.DB(), func(t outlined) []sql.Edit { return j.sites[t.query].Marks(all) })
+	return j.texts.editKeepingNames(r.Conn.DB(), func(t outlined) []sql.Edit { return j.sites[t.query].Marks(all, j.isGuess) })
 }
 
 // steers reports whether some push needs the estimates. They all stay then, since the order that it needs rests on them all.
 func (j *joinPlan) steers() bool {
-	return slices.ContainsFunc(j.pushes, func(p *push) bool {
-		return slices.ContainsFunc(p.targets, func(number int) bool { return j.estimates[number] != 0 })
-	})
+	for _, p := range j.pushes {
+		for number := range p.targets {
+			if j.estimates[number] != 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // gatherKeys comes before each start, since DuckDB may run some of the query at once.
@@ -164,21 +183,26 @@ func (ref *reference) probeOf(side *keys.Side) (probe, bool) {
 	if len(ref.bindings) == 0 {
 		return probe{}, false
 	}
-	return ref.bindings[len(ref.bindings)-1].probeOf(side)
-}
-
-func (b *binding) probeOf(side *keys.Side) (probe, bool) {
-	i := slices.IndexFunc(b.probes, func(p probe) bool { return p.handle == side.Handle })
+	probes := ref.bindings[len(ref.bindings)-1].probes
+	i := slices.IndexFunc(probes, func(p probe) bool { return p.handle == side.Handle })
 	if i < 0 {
 		return probe{}, false
 	}
-	return b.probes[i], true
+	return probes[i], true
+}
+
+// aimAt makes targets of the scans that its probe has reached.
+func (p *push) aimAt(reached []*reference) {
+	p.targets = map[int]probe{}
+	for _, ref := range reached {
+		p.targets[ref.number], _ = ref.probeOf(p.To)
+	}
 }
 
 // pushesTo calls f with each push whose keys the scan gets.
 func (b *binding) pushesTo(f func(*push, probe)) {
 	for _, p := range b.bind.joins.pushes {
-		if field, ok := b.probeOf(p.To); ok && slices.Contains(p.targets, b.number) {
+		if field, ok := p.targets[b.number]; ok && field.relation == b.relation {
 			f(p, field)
 		}
 	}

@@ -1,6 +1,9 @@
 package engine
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // proveJoinKeys proves the pushes beforehand, if the statement can't be started again. Any other is proven by the plan that runs.
 func (r *Run) proveJoinKeys() error {
@@ -44,7 +47,7 @@ func (b *bind) prove() (stands bool) {
 	j := &b.joins
 	stands = !j.isGuess || b.settleGuesses()
 	for _, p := range j.pushes {
-		p.targets = slices.DeleteFunc(p.targets, func(number int) bool {
+		maps.DeleteFunc(p.targets, func(number int, _ probe) bool {
 			why := b.disprove(p, number)
 			if why != "" {
 				j.whyNot[number], stands = why, stands && !j.lent[number]
@@ -64,16 +67,16 @@ func (b *bind) prove() (stands bool) {
 const startsTooEarly = "it may start before the other side has been read: it is the smaller side, or a GROUP BY or a sort lies between it and the join"
 
 func (b *bind) disprove(p *push, number int) (why string) {
-	if number >= len(b.references) {
+	if number >= len(b.references) || b.references[number].relation != p.targets[number].relation {
 		return startsTooEarly
 	}
 	ref := b.references[number]
 	place, isOnce := ref.onlyPlace()
 	count, follows := place.Follows(p.From.Tap)
-	switch _, reached := ref.probeOf(p.To); {
+	switch {
 	case !follows && place.IsBuilt && !place.IsGathered:
 		return isSmaller
-	case !isOnce || !follows || !reached:
+	case !isOnce || !follows:
 		return startsTooEarly
 	case ref.table.AsSQL && count > int64(ref.table.Policy.MaxKeys) && !p.IsScalar:
 		return "the other side is estimated at more rows than sluice.maxKeys, so DuckDB reads these files itself"

@@ -220,8 +220,9 @@ func (b *bind) choose(d, opposite direction) {
 		}
 		return
 	}
+	p.aimAt(d.viable)
 	for _, ref := range d.viable {
-		p.targets, p.most = append(p.targets, ref.number), max(p.most, ref.table.Policy.MaxKeys)
+		p.most = max(p.most, ref.table.Policy.MaxKeys)
 		b.joins.lent[ref.number] = ref.table.AsSQL
 	}
 	b.joins.pushes = append(b.joins.pushes, p)

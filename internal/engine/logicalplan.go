@@ -56,9 +56,9 @@ func (r *Run) findTopN() error {
 		return nil
 	}
 	planned := r.physical
-	if !planned.acceptsExact && slices.ContainsFunc(planned.references, func(ref *reference) bool { return mayGain(ref) && len(ref.bindings[len(ref.bindings)-1].filters) > 0 }) {
+	if !planned.triesTopN && slices.ContainsFunc(planned.references, func(ref *reference) bool { return mayGain(ref) && len(ref.lastFilters()) > 0 }) {
 		planned = r.newTrial(explainAsJSON)
-		planned.acceptsExact = true
+		planned.triesTopN = true
 		if err := planned.readPlan(&planned.roots); err != nil {
 			return err
 		}

@@ -66,6 +66,11 @@ func (r *Run) hooksOf(t *Table) scan.Pushdown {
 
 // offerEarly tells a table reference's source its filters and its aggregation while the query is planned.
 func (r *Run) offerEarly(ref *reference, d scan.Demand) (scan.Report, error) {
+	if earlier := take(&r.begun, r.begun.offered, ref.number); earlier != nil {
+		if err := earlier.Close(); err != nil {
+			return scan.Report{}, err
+		}
+	}
 	n, err := r.begin(r.ctx, ref.table)
 	if err != nil {
 		return scan.Report{}, err
@@ -82,7 +87,7 @@ func (ref *reference) negotiate(ctx context.Context, d scan.Demand) (*scan.Negot
 	if n == nil && ref.aggregation != nil {
 		return nil, errors.New("internal error: an aggregation was read twice; SET sluice.pushdown.aggregates = false avoids this")
 	}
-	if n != nil && (ref.aggregation != nil || sameFilters(slices.Concat(n.Report.Offered, n.Report.Withheld), d.Filters)) {
+	if n != nil && (ref.aggregation != nil || n.Report.AggregationOutcome != scan.Accepted && sameFilters(slices.Concat(n.Report.Offered, n.Report.Withheld), d.Filters)) {
 		if err := n.Narrow(ctx, d); err != nil {
 			return nil, errors.Join(err, n.Close())
 		}

@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/sluice/sluice/internal/engine/physical"
+	"github.com/sluice/sluice/internal/scan"
+	"github.com/sluice/sluice/source"
 )
 
 const explainAsJSON = "EXPLAIN (FORMAT json) "
@@ -13,9 +16,9 @@ func (r *Run) readPhysicalPlan() error {
 	if r.isStandIn || !r.needs(r.gainsByPhysicalPlan) && (!r.startsOnce() || len(r.joins.pushes) == 0) {
 		return nil
 	}
-	explain := func(acceptsExact bool) error {
+	explain := func(triesTopN bool) error {
 		b := r.newBind(explainAsJSON+r.before, r.after)
-		b.acceptsExact = acceptsExact
+		b.triesTopN = triesTopN
 		err := b.readPlan(&b.roots)
 		r.physical = b
 		return err
@@ -31,19 +34,27 @@ func (r *Run) gainsByPhysicalPlan(t *Table) bool {
 	return !t.AsSQL && (t.Slow || slices.ContainsFunc(t.Columns.Fields(), hasStruct) || r.mayLimit() || r.has("IN"))
 }
 
-// standIn spares readPhysicalPlan its bind. A scan's fields and its limit hold for any plan of the query. Where its
-// rows go depends on the order of the joins, and is confirmed once the query has started.
-func (r *Run) standIn(trial *bind) {
-	if !r.startsOnce() && r.needs(r.gainsByPhysicalPlan) {
-		r.physical, r.isStandIn = trial, true
-	}
-}
-
 // expectedUse is what the plan that runs will do with a table reference, as far as the passes can tell.
 func (r *Run) expectedUse(number int) physical.Use {
-	use := r.physical.references[number].use
+	use := r.physical.references[number].useWithFilters()
 	if r.isStandIn && r.joins.estimates[number] != 0 {
 		return use.ReadLast()
+	}
+	return use
+}
+
+// useWithFilters allows for the filters that the scan accepted, which the plan that runs will check.
+func (ref *reference) useWithFilters() physical.Use {
+	use := ref.use
+	if !ref.acceptsExact() {
+		return use
+	}
+	use.Paths, use.Limit = maps.Clone(use.Paths), scan.NoLimit
+	for _, b := range ref.bindings {
+		for _, path := range (source.Filter{Op: source.And, Children: b.filters}).Paths() {
+			column := ref.table.Columns.FieldIndices(path[0])[0] + 1
+			use.Paths[column] = append(slices.Clip(use.Paths[column]), path)
+		}
 	}
 	return use
 }

@@ -54,6 +54,9 @@ type plan struct {
 	// From findNamedColumns.
 	named namedColumns
 
+	// From pushAggregates or markJoinKeys, if either needs one.
+	trial *bind
+
 	// From pushAggregates: what became of each aggregation that was offered, by table reference.
 	aggregations map[int]*aggregation
 	// advice says why a table wanted none.

@@ -31,8 +31,9 @@ type reference struct {
 	table    *Table
 	columns  []arrow.Field
 	use      physical.Use
-	// aggregation is set if the source gives partial results, whose columns follow the table's.
-	aggregation *aggregation
+	// candidate is an aggregation that the source might take. If it has, that is aggregation too, and the columns
+	// of its partial results follow the table's.
+	candidate, aggregation *aggregation
 	// hidden is what it shows besides its visible columns.
 	hidden []syntax.Shown
 	// told has the numbers of the columns that DuckDB is told of. They count from 1, after one with no values
@@ -47,7 +48,10 @@ type reference struct {
 
 func (b *bind) newReference(relation *Relation, t target) *reference {
 	number := len(b.references)
-	ref := &reference{bind: b, number: number, relation: relation, table: relation.Table, columns: relation.Table.Columns.Fields(), aggregation: t.aggregation, hidden: t.hidden, revoke: func() {}}
+	ref := &reference{bind: b, number: number, relation: relation, table: relation.Table, columns: relation.Table.Columns.Fields(), candidate: t.candidate, hidden: t.hidden, revoke: func() {}}
+	if t.candidate != nil && t.candidate.isTaken() {
+		ref.aggregation = t.candidate
+	}
 	ref.told = []int{0}
 	for i, f := range ref.allColumns() {
 		// The first stays, for a query needs one.
@@ -136,6 +140,7 @@ func (ref *reference) selectFrom(from string, nameOf func(column int) string) st
 // Bind implements duck.Table. DuckDB binds a table reference again for each copy of an inlined CTE.
 func (ref *reference) Bind() duck.Binding {
 	b := &binding{reference: ref}
+	b.pushesTo(func(_ *push, field probe) { b.probes = append(b.probes, field) })
 	ref.bindings = append(ref.bindings, b)
 	return b
 }
@@ -195,18 +200,26 @@ func (r *Run) estimateOf(t *Table) (rows int64, known bool) {
 }
 
 func (b *binding) Offer(e duck.Expr) (accepted bool) {
-	if e.Name == duck.ProbeFunction {
+	if e.Name == duck.ProbeFunction || e.Name == duck.NullProbeFunction {
 		handle, _ := e.Args[0].Value.(string)
 		if path, t := b.offered.Field(e.Args[1]); path != nil {
-			b.probes = append(b.probes, probe{handle, path, t})
+			b.probes = append(b.probes, probe{handle, b.relation, path, t})
 		}
 		return true
 	}
 	filters, exact := b.offered.Translate(e)
 	b.filters = append(b.filters, filters...)
 	// Partial results have only the groups, so nothing else can be checked again.
-	return exact && (b.bind.acceptsExact || b.aggregation != nil && !b.aggregation.TestOnlyGroups(filters))
+	return exact && (b.acceptsExact() || b.aggregation != nil && !b.aggregation.TestOnlyGroups(filters))
 }
+
+// acceptsExact has DuckDB drop the filters that the source can be told exactly, to see whether any is left.
+func (ref *reference) acceptsExact() bool {
+	return ref.bind.triesTopN || ref.bind.isTrial && ref.candidate != nil
+}
+
+// lastFilters are those that DuckDB has offered to the last copy of it.
+func (ref *reference) lastFilters() []source.Filter { return ref.bindings[len(ref.bindings)-1].filters }
 
 // demand says what a scan that gives the columns with these numbers needs from the source.
 func (ref *reference) demand(columns []int, filters []source.Filter) scan.Demand {

@@ -32,8 +32,8 @@ type query struct {
 type target struct {
 	open   func() (*Relation, error)
 	hidden []syntax.Shown // what this table reference shows besides its visible columns
-	// aggregation is set if it gives partial results in place of rows.
-	aggregation *aggregation
+	// candidate is set if it might give partial results in place of rows.
+	candidate *aggregation
 }
 
 // resolveNames rewrites the query for DuckDB, and opens the tables that it and its views name.

@@ -19,6 +19,8 @@ const (
 	KeyFunction = "sluice_key"
 	// ProbeFunction(handle, x) shows the type of x, and is true. As a filter, DuckDB carries it to the scan that x comes from.
 	ProbeFunction = "sluice_probe"
+	// NullProbeFunction is true of null too, so that DuckDB makes no outer join an inner one for it.
+	NullProbeFunction = "sluice_null_probe"
 	// TapPrefix starts every handle.
 	TapPrefix = "sluice_tap_"
 )
@@ -71,6 +73,11 @@ func (t *Tap) Probe(expression string) string {
 	return ProbeFunction + "('" + t.Handle + "', " + expression + ")"
 }
 
+// NullProbe returns a condition that is always true.
+func (t *Tap) NullProbe(expression string) string {
+	return NullProbeFunction + "('" + t.Handle + "', " + expression + ")"
+}
+
 func registerTapFunctions(c *call, conn *Conn) {
 	varchar, boolean := newType(c, conn.factory, "VARCHAR"), newType(c, conn.factory, "BOOLEAN")
 	defer C.duckdb_v2_logical_type_destroy(&varchar)
@@ -78,16 +85,19 @@ func registerTapFunctions(c *call, conn *Conn) {
 	var anything C.ref
 	c.check(C.duckdb_v2_factory_create_type_from_id(conn.factory, typeAny, nil, nil, 0, &anything, &c.err))
 	defer C.duckdb_v2_logical_type_destroy(&anything)
-	register := func(name string, result C.ref, bind, exec unsafe.Pointer) {
+	const nullHandling, nullGivesNull, seesNull = 0x10100, 0x10100, 0x10101
+	register := func(name string, result C.ref, nulls C.int, bind, exec unsafe.Pointer) {
 		registerScalar(c, conn, name, []C.ref{varchar, anything}, result, func(fn C.ref) {
 			const fallibility, infallible = 0x10200, 0x10200 // DuckDB offers a scan no filter that can fail
 			c.check(C.duckdb_v2_scalar_function_set_property(fn, fallibility, infallible, &c.err))
+			c.check(C.duckdb_v2_scalar_function_set_property(fn, nullHandling, nulls, &c.err))
 			c.check(C.duckdb_v2_scalar_function_set_resolve_types_callback(fn, bind, &c.err))
 			c.check(C.duckdb_v2_scalar_function_set_exec_callback(fn, exec, &c.err))
 		})
 	}
-	register(KeyFunction, anything, C.sluiceBindKey, C.sluiceKey)
-	register(ProbeFunction, boolean, C.sluiceBindProbe, C.sluiceProbe)
+	register(KeyFunction, anything, nullGivesNull, C.sluiceBindKey, C.sluiceKey)
+	register(ProbeFunction, boolean, nullGivesNull, C.sluiceBindProbe, C.sluiceProbe)
+	register(NullProbeFunction, boolean, seesNull, C.sluiceBindProbe, C.sluiceProbe)
 }
 
 //export sluiceBindKey
@@ -110,7 +120,7 @@ func bindTap(c *call, info C.ref, use func(seen C.ref)) {
 	c.check(C.duckdb_v2_function_bind_get_arg_value(info, 0, &handle, &c.err))
 	tap := tapOf(c, handle)
 	if tap == nil {
-		must(fmt.Errorf("%s and %s are for sluice's own use", KeyFunction, ProbeFunction))
+		must(fmt.Errorf("%s, %s and %s are for sluice's own use", KeyFunction, ProbeFunction, NullProbeFunction))
 	}
 	c.check(C.duckdb_v2_function_bind_get_arg_type(info, 1, &seen, &c.err))
 	defer C.duckdb_v2_logical_type_destroy(&seen)

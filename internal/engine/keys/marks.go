@@ -80,18 +80,26 @@ func (w *wrap) require(condition string) {
 }
 
 // Trial returns the edits with which a bind shows the type of every side, and the scans that each comes from.
-// That text must not be run.
+// They keep the query's meaning, so that a scan that its probe reaches may drop rows in the query itself.
 func (s *Sites) Trial() []sql.Edit {
 	m := marking{Sites: s}
-	var tapped []*duck.Tap
+	tapped, losesRows := map[*duck.Tap]bool{}, map[*duck.Tap]bool{}
+	for _, site := range s.List {
+		for _, side := range site.Sides {
+			losesRows[side.Tap] = losesRows[side.Tap] || side.MayLoseRows
+		}
+	}
 	for _, site := range s.List {
 		for _, side := range append(site.Sides[:], site.bound) {
-			if side == nil || slices.Contains(tapped, side.Tap) {
+			if side == nil || tapped[side.Tap] {
 				continue
 			}
-			if tapped = append(tapped, side.Tap); side.isColumn || side.expression.IsEmpty() {
+			switch tapped[side.Tap] = true; {
+			case losesRows[side.Tap]:
 				m.probe(site, side)
-			} else {
+			case side.leaf != nil:
+				m.wrapOf(side).require(side.NullProbe(side.name()))
+			default:
 				m.key(Push{From: side})
 			}
 		}
@@ -99,8 +107,8 @@ func (s *Sites) Trial() []sql.Edit {
 	return m.finish()
 }
 
-// Marks returns the edits that make those of the pushes that are this text's.
-func (s *Sites) Marks(pushes []Push) []sql.Edit {
+// Marks returns the edits that make those of the pushes that are this text's. They need probes only if no bind has shown their scans.
+func (s *Sites) Marks(pushes []Push, withProbes bool) []sql.Edit {
 	pushes = slices.DeleteFunc(slices.Clone(pushes), func(p Push) bool { return !slices.Contains(s.List, p.Site) })
 	m := marking{Sites: s}
 	rewritten := map[*exists]bool{}
@@ -112,7 +120,9 @@ func (s *Sites) Marks(pushes []Push) []sql.Edit {
 	}
 	for _, p := range pushes {
 		if !rewritten[p.exists] {
-			m.probe(p.Site, p.To)
+			if withProbes {
+				m.probe(p.Site, p.To)
+			}
 			m.key(p)
 		}
 	}
@@ -233,7 +243,6 @@ func (m *marking) existsAsIn(e *exists, pushes []Push) {
 	for _, site := range e.sites {
 		column := m.Source(site.Sides[1].expression)
 		if i := slices.IndexFunc(pushes, func(p Push) bool { return p.To == site.Sides[0] }); i >= 0 {
-			m.probe(site, site.Sides[0])
 			column = pushes[i].selected(column)
 		}
 		outer, inner = append(outer, m.Source(site.Sides[0].expression)), append(inner, column)

@@ -1,8 +1,8 @@
 // Package keys lets a scan be told the values that its column is compared with: a join's keys, or a subquery's
 // value. DuckDB's C API has no filters that are filled while a query runs, so the query's text is marked.
 //
-// A = B becomes probe(A) AND A = key(B). key records the values of B. probe is true, and DuckDB's own filter
-// pushdown carries it to the scan of A only where that scan may drop rows.
+// A = B becomes A = key(B), which records the values of B. A bind with probe(A) beside it shows the scan that may be told them:
+// probe is true, and DuckDB's own filter pushdown carries it to the scan of A only where that scan may drop rows.
 package keys
 
 import (

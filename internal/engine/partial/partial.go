@@ -27,7 +27,8 @@ type Aggregation struct {
 	Columns []arrow.Field
 	// Edits make the SELECT read those.
 	Edits []sql.Edit
-	// offered has, for each of Functions, its place in Columns.
+	// all has the function of each of Columns, and offered the place there of each of Functions.
+	all     []source.Aggregate
 	offered []int
 }
 
@@ -110,6 +111,7 @@ func Of(o *outline.Outline, s *outline.Select, table *arrow.Schema, alias string
 	if _, err := r.Schema(table); err != nil {
 		return nil
 	}
+	r.all = r.Functions
 	return r.Aggregation
 }
 
@@ -245,12 +247,42 @@ func (a *Aggregation) TestOnlyGroups(filters []source.Filter) bool {
 	return a.AreGroups(source.Filter{Op: source.And, Children: filters}.Paths())
 }
 
+// plannedAs has the functions that DuckDB's plan of the user's text may show for each.
+var plannedAs = map[source.Function][]string{
+	source.Count: {"count", "count_star", "avg", "mean"}, source.Sum: {"sum", "sum_no_overflow", "avg", "mean"}, source.Min: {"min"}, source.Max: {"max"},
+}
+
+// Needed guesses the places in Columns that the query uses, from the functions and the fields in a plan of the user's text.
+// ok is false if that has a function that no source knows.
+func (a *Aggregation) Needed(planned []string, read [][]string) (places []int, ok bool) {
+	isPlanned, isExplained := map[string]bool{}, map[string]bool{}
+	for _, name := range planned {
+		isPlanned[name] = true
+	}
+	for i, f := range a.all {
+		names := plannedAs[f.Name]
+		if f.Path == nil {
+			names = []string{"count_star"}
+		}
+		isRead := f.Path == nil || slices.ContainsFunc(read, func(path []string) bool { return path[0] == f.Path[0] })
+		if isRead && slices.ContainsFunc(names, func(name string) bool { return isPlanned[name] }) {
+			places = append(places, i)
+		}
+		for _, name := range names {
+			isExplained[name] = true
+		}
+	}
+	return places, !slices.ContainsFunc(planned, func(name string) bool { return !isExplained[name] })
+}
+
+// Offers reports whether Functions are those at some places in Columns.
+func (a *Aggregation) Offers(places []int) bool { return slices.Equal(a.offered, places) }
+
 // Narrow keeps only the functions whose places in Columns are given.
 func (a *Aggregation) Narrow(places []int) {
-	all := a.Functions
 	a.Functions, a.offered = nil, places
 	for _, i := range places {
-		a.Functions = append(a.Functions, all[i])
+		a.Functions = append(a.Functions, a.all[i])
 	}
 }
 

@@ -32,7 +32,7 @@ func (p Place) under(o *Operator, child int, limit int64) Place {
 		below.Top, below.UnderTop, below.FeedsTop = limit, true, true
 	case strings.HasSuffix(name, "GROUP_BY"), name == "UNGROUPED_AGGREGATE":
 		below.Aggregate, below.UnderAggregate, below.IsGathered = o, true, !p.underCombine
-		below.underCombine = p.underCombine || slices.ContainsFunc(o.Detail("Aggregates"), func(f string) bool { return strings.HasPrefix(f, "combine_aggr(") })
+		below.underCombine = p.underCombine || slices.Contains(o.Functions(), "combine_aggr")
 	case strings.Contains(name, "REC_"), strings.Contains(name, "RECURSIVE"):
 		below.Repeats = true
 	case strings.Contains(name, "JOIN") || name == "CROSS_PRODUCT":
@@ -50,9 +50,14 @@ func (p Place) under(o *Operator, child int, limit int64) Place {
 
 func (o *Operator) joinType() string { return strings.Join(o.Detail("Join Type"), "") }
 
-// Functions counts the functions of an aggregate.
-func (o *Operator) Functions() int {
-	return len(slices.DeleteFunc(o.Detail("Aggregates"), func(line string) bool { return line == "" }))
+// Functions names the function of each of an aggregate's calls.
+func (o *Operator) Functions() (names []string) {
+	for _, call := range o.Detail("Aggregates") {
+		if name, _, _ := strings.Cut(call, "("); call != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // KeepsUnmatched reports whether the nearest join needs the scan's rows that have no match too.

@@ -1,0 +1,25 @@
+package engine
+
+import "github.com/sluice/sluice/internal/sql"
+
+// try reads the plan of the query with some edits, which may be nil, and with a probe on both sides of each comparison that findSites
+// has found. One such trial serves the aggregates, the join keys and, where it can, readPhysicalPlan. If it fails there
+// is none, and the query's own bind says why.
+func (r *Run) try(texts outlines, edits map[*query][]sql.Edit) {
+	r.forgetTrial()
+	texts.edit(func(t outlined) []sql.Edit { return append(r.joins.trialEdits(t), edits[t.query]...) })
+	defer texts.edit(func(outlined) []sql.Edit { return nil })
+	trial := r.newTrial(explainAsJSON)
+	trial.isTrial = true
+	if trial.readPlan(&trial.roots) != nil {
+		return
+	}
+	r.trial = trial
+	// A scan's fields and its limit hold for any plan of the query. Where its rows go depends on the order of the
+	// joins, and is confirmed once the query has started.
+	if !r.startsOnce() && r.needs(r.gainsByPhysicalPlan) {
+		r.physical, r.isStandIn = trial, true
+	}
+}
+
+func (r *Run) forgetTrial() { r.trial, r.physical, r.isStandIn = nil, new(bind), false }
