@@ -115,16 +115,17 @@ func formatFloat(v float64, bits int) string {
 	return strconv.FormatFloat(v, 'g', -1, bits)
 }
 
+var reservedWords = strings.Fields("all analyse analyze and anti any array as asc asof asymmetric at authorization binary both by case cast " +
+	"check collate collation column concurrently constraint create cross default deferrable desc describe distinct do else " +
+	"end except false fetch for foreign freeze from full glob group having ilike in initially inner intersect into is isnull " +
+	"join lambda lateral leading left like limit natural not notnull null offset on only or order outer overlaps pivot " +
+	"pivot_longer pivot_wider placing positional primary qualify references returning right select semi show similar some " +
+	"summarize symmetric table tablesample then to trailing true union unique unpack unpivot using variadic verbose when " +
+	"where window with")
+
 // sqlName quotes a name unless it is plain and no keyword that DuckDB reserves.
 func sqlName(name string) string {
-	const reserved = "all analyse analyze and anti any array as asc asof asymmetric at authorization binary both by case cast " +
-		"check collate collation column concurrently constraint create cross default deferrable desc describe distinct do else " +
-		"end except false fetch for foreign freeze from full glob group having ilike in initially inner intersect into is isnull " +
-		"join lambda lateral leading left like limit natural not notnull null offset on only or order outer overlaps pivot " +
-		"pivot_longer pivot_wider placing positional primary qualify references returning right select semi show similar some " +
-		"summarize symmetric table tablesample then to trailing true union unique unpack unpivot using variadic verbose when " +
-		"where window with"
-	if sparktype.IsPlainName(name) && !slices.Contains(strings.Fields(reserved), strings.ToLower(name)) {
+	if sparktype.IsPlainName(name) && !slices.Contains(reservedWords, strings.ToLower(name)) {
 		return name
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`

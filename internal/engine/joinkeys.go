@@ -67,7 +67,7 @@ func (j *joinPlan) close() {
 // scans the sides of each comparison come from.
 func (r *Run) markJoinKeys() error {
 	// The trial costs little where it stands in for the physical plan.
-	if r.trial == nil && r.findSites() && (r.helpsSome(r.gainsByPhysicalPlan) || !r.guessPushes()) {
+	if r.trial == nil && r.findSites() && (r.helpsSome(r.gainsByPhysicalPlan()) || !r.guessPushes()) {
 		r.try(r.joins.texts, nil)
 	}
 	if !r.joins.mayPush {

@@ -7,8 +7,9 @@ import (
 	"github.com/sluice/sluice/internal/engine/syntax"
 )
 
-// DuckDB takes about as long to bind and plan fewColumns, used or not, as to parse a query for findNamedColumns.
-const fewColumns = 32
+// DuckDB takes about as long to bind and plan fewColumns, used or not, as to parse a short query for findNamedColumns.
+// It parses tokensPerColumn more in the time of each further column.
+const fewColumns, tokensPerColumn = 32, 4
 
 // namedColumns lets a bind leave out the columns that the query doesn't name.
 type namedColumns struct {
@@ -22,10 +23,14 @@ func (r *Run) findNamedColumns() error {
 	if r.Names == nil || r.hidesTables || r.showsRows || r.kind == duck.Several || len(r.tables) == 0 {
 		return nil
 	}
-	if r.width() <= fewColumns && !r.isUnadvised() {
+	named, tokens := namedColumns{words: syntax.Words{}}, 0
+	for _, t := range r.texts() {
+		named.words.AddTokens(t)
+		tokens += len(t.Tokens)
+	}
+	if r.countColumns(func(name string) bool { return !named.words.Has(name) }) <= max(fewColumns, tokens/tokensPerColumn) && !r.isUnadvised() {
 		return nil
 	}
-	named := namedColumns{words: syntax.Words{}}
 	for _, q := range r.usable() {
 		tree, err := syntax.Parse(r.Conn.DB(), q.text)
 		if err != nil {
@@ -44,10 +49,16 @@ func (r *Run) findNamedColumns() error {
 }
 
 // width counts the columns of the query's tables that DuckDB is told of, except in a trial.
-func (r *Run) width() (columns int) {
+func (r *Run) width() int {
+	return r.countColumns(func(name string) bool {
+		return r.named.words == nil || r.named.resultHasOthers || r.named.words.Has(name)
+	})
+}
+
+func (r *Run) countColumns(counts func(name string) bool) (columns int) {
 	for _, t := range r.tables {
 		for i := range t.Columns.NumFields() {
-			if r.named.words == nil || r.named.resultHasOthers || r.named.words.Has(t.Columns.Field(i).Name) {
+			if counts(t.Columns.Field(i).Name) {
 				columns++
 			}
 		}

@@ -13,7 +13,7 @@ const explainAsJSON = "EXPLAIN (FORMAT json) "
 
 // readPhysicalPlan learns the struct fields, the limit and the destination of each scan.
 func (r *Run) readPhysicalPlan() error {
-	if r.isStandIn || !r.needs(r.gainsByPhysicalPlan) && (!r.startsOnce() || len(r.joins.pushes) == 0) {
+	if r.isStandIn || !r.needs(r.gainsByPhysicalPlan()) && (!r.startsOnce() || len(r.joins.pushes) == 0) {
 		return nil
 	}
 	explain := func(triesTopN bool) error {
@@ -30,8 +30,12 @@ func (r *Run) readPhysicalPlan() error {
 	return explain(false)
 }
 
-func (r *Run) gainsByPhysicalPlan(t *Table) bool {
-	return !t.AsSQL && (t.Slow || slices.ContainsFunc(t.Columns.Fields(), hasStruct) || r.mayLimit() || r.has("IN"))
+// gainsByPhysicalPlan returns a test of the tables, for which it reads the texts just once.
+func (r *Run) gainsByPhysicalPlan() func(*Table) bool {
+	anyMay := r.mayLimit() || r.has("IN")
+	return func(t *Table) bool {
+		return !t.AsSQL && (anyMay || t.Slow || slices.ContainsFunc(t.Columns.Fields(), hasStruct))
+	}
 }
 
 // expectedUse is what the plan that runs will do with a table reference, as far as the passes can tell.

@@ -17,7 +17,7 @@ func (r *Run) try(texts outlines, edits map[*query][]sql.Edit) {
 	r.trial = trial
 	// A scan's fields and its limit hold for any plan of the query. Where its rows go depends on the order of the
 	// joins, and is confirmed once the query has started.
-	if !r.startsOnce() && r.needs(r.gainsByPhysicalPlan) {
+	if !r.startsOnce() && r.needs(r.gainsByPhysicalPlan()) {
 		r.physical, r.isStandIn = trial, true
 	}
 }

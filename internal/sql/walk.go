@@ -89,7 +89,7 @@ func (t *Text) StartOf(table TableName) int {
 // MayDefine reports whether the text may have a CTE of that name. It never misses one.
 func (t *Text) MayDefine(name string) bool {
 	for i, token := range t.Tokens {
-		if t.At(i+1).IsAny("AS", "(", "USING") && t.At(i-1).IsAny("WITH", "RECURSIVE", ",") && strings.EqualFold(token.Text, name) {
+		if strings.EqualFold(token.Text, name) && t.At(i+1).IsAny("AS", "(", "USING") && t.At(i-1).IsAny("WITH", "RECURSIVE", ",") {
 			return true
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/scan"
+	"github.com/sluice/sluice/internal/sql"
 )
 
 // A Reach says what a query does with the columns that it doesn't name.
@@ -131,8 +132,13 @@ func (s *Tree) AddWords(to Words) {
 			to.Add(part)
 		}
 	}
-	for _, token := range s.text.Tokens { // USING's columns, for one, are in no expression
-		to.Add(token.Text)
+	to.AddTokens(s.text) // USING's columns, for one, are in no expression
+}
+
+// AddTokens takes in every token of a text.
+func (w Words) AddTokens(t *sql.Text) {
+	for _, token := range t.Tokens {
+		w.Add(token.Text)
 	}
 }
 
