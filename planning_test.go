@@ -32,15 +32,18 @@ func TestEveryPlanOfAQuerySeesOneTime(t *testing.T) {
 
 func TestALimitHoldsOverAnOuterJoinWithAnEmptySide(t *testing.T) {
 	r := newRig(t)
-	r.exec(`CREATE TEMPORARY TABLE t AS SELECT range AS id FROM range(90); CREATE TEMPORARY TABLE nothing AS FROM t LIMIT 0;
+	r.exec(`CREATE TEMPORARY TABLE t AS SELECT range AS id FROM range(90); CREATE TEMPORARY VIEW nothing AS FROM t WHERE id > 99;
 		CREATE TEMPORARY VIEW joined AS FROM t LEFT JOIN nothing USING (id)`)
 	for _, query := range []string{
 		"FROM t LEFT JOIN (FROM t WHERE id > 99) USING (id) LIMIT 3", "FROM nothing RIGHT JOIN t USING (id) FETCH FIRST 3 ROWS ONLY", "FROM joined LIMIT 3",
 		"(FROM t FULL JOIN nothing USING (id)) UNION ALL (FROM nothing) LIMIT 1 + 2", "FROM joined OFFSET 1 LIMIT 3", "SELECT j.limit FROM (SELECT id AS limit FROM joined) j LIMIT 3",
+		"FROM query('FROM t LEFT JOIN nothing USING (id)') LIMIT 3", "FROM query('FROM joined ' || 'LIMIT 3')", "FROM query('FROM query(''FROM joined LIMIT 3'')')",
 	} {
 		r.expect("SELECT count(*) FROM ("+query+")", "3")
 	}
 	r.expect("SELECT (SELECT id < 90 FROM joined LIMIT 1)", "true")
+	r.expect(`SELECT "(SELECT 1 LIMIT 1)" FROM query('SELECT (SELECT 1 LIMIT 1)')`, "1")
+	r.expectError("FROM query('FROM (joined LIMIT')", "syntax error")
 }
 
 func cpuTime(b *testing.B) time.Duration {

@@ -189,6 +189,13 @@ func TestALongInListKeepsTheOrderOfAFile(t *testing.T) {
 	if parts := strings.Split(got, "|"); err != nil || len(parts) != 140 || !slices.IsSorted(parts) {
 		t.Errorf("got %s, %v", got, err)
 	}
+	const listed = "FROM csv('big.csv', header => false) WHERE _c0 % 100 IN (1, 20, 30, 40, 50, 6, 99)"
+	got, err = r.text("SELECT _c0 + 10000000 " + listed)
+	if parts := strings.Split(got, "|"); err != nil || len(parts) != 140_000 || !slices.IsSorted(parts) {
+		t.Errorf("got %d rows, perhaps out of order, and %v", len(parts), err)
+	}
+	r.expect("SELECT max(_c0) FROM ("+listed+" LIMIT 50%)", "999999")
+	r.expect("SELECT max(_c0) FROM (WITH c AS MATERIALIZED ("+listed+") (FROM c LIMIT 50%) UNION ALL (SELECT 0, _c1 FROM c))", "999999")
 }
 
 func TestExplainSaysWhatWasPushed(t *testing.T) {

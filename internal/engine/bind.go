@@ -168,7 +168,7 @@ func (b *bind) explainError(err error) error {
 		return err
 	}
 	message := advice.Reword(b.labels.UserNames(failure.Message))
-	if b.foresaw && failure.Kind == "Binder" && strings.Contains(strings.ToLower(failure.Message), "column") {
+	if b.foresaw && failure.Kind == "Binder" && lacksField.MatchString(failure.Message) {
 		message += foreseenHint
 	}
 	for _, e := range b.expansions {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -17,25 +16,41 @@ func (r *Run) isAwaited(table *Table, use physical.Use) bool {
 	return table.Slow && (use.FeedsLimit || use.FeedsResult && r.interactive)
 }
 
-// setBuffering keeps a result from gathering 10 MiB, and a filter or a join a chunk's worth of rows, if
-// some table's rows are awaited.
-func (r *Run) setBuffering() error {
-	isAwaited := func(ref *reference) bool { return r.isAwaited(ref.table, r.expectedUse(ref.number)) }
-	if !slices.ContainsFunc(r.physical.references, isAwaited) {
-		return r.restoreBuffering()
-	} else if r.unbuffered {
-		return nil
-	}
-	r.unbuffered = true
-	return errors.Join(r.Conn.Exec("SET streaming_buffer_size = '1B'"), r.Conn.Exec("SET SESSION enable_caching_operators = false"))
+// A buffering says where DuckDB must hold no rows back.
+type buffering struct {
+	// skipsResult keeps a result from gathering 10 MiB, and skipsOperators a filter or a join from gathering a chunk.
+	skipsResult, skipsOperators bool
 }
 
-func (r *Run) restoreBuffering() error {
-	if !r.unbuffered {
-		return nil
+// allowFor suits a buffering to one more scan. After a long IN list, DuckDB lets full chunks overtake the rows that an operator holds.
+func (r *Run) allowFor(b buffering, table *Table, use physical.Use) buffering {
+	isAwaited := r.isAwaited(table, use)
+	return buffering{b.skipsResult || isAwaited, b.skipsOperators || isAwaited || use.Unordered}
+}
+
+// setBuffering suits the connection to the plan that is expected.
+func (r *Run) setBuffering() error {
+	var want buffering
+	for _, ref := range r.physical.references {
+		want = r.allowFor(want, ref.table, r.expectedUse(ref.number))
 	}
-	r.unbuffered = false
-	return errors.Join(r.Conn.Exec("RESET streaming_buffer_size"), r.Conn.Exec("RESET SESSION enable_caching_operators"))
+	return r.useBuffering(want)
+}
+
+func (r *Run) useBuffering(want buffering) error {
+	change := func(setting, skipping string, skips, skipped bool) error {
+		switch {
+		case skips == skipped:
+			return nil
+		case skips:
+			return r.Conn.Exec("SET " + setting + " = " + skipping)
+		}
+		return r.Conn.Exec("RESET " + setting)
+	}
+	has := r.buffering
+	r.buffering = want
+	return errors.Join(change("streaming_buffer_size", "'1B'", want.skipsResult, has.skipsResult),
+		change("SESSION enable_caching_operators", "false", want.skipsOperators, has.skipsOperators))
 }
 
 // A flow is how rows are passing from a scan to DuckDB.

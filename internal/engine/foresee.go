@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,6 +26,8 @@ type Where struct {
 }
 
 const foreseenHint = "\nThe columns are those of the folders that WHERE keeps. To look in all of them, set the option columnsFrom to 'all'."
+
+var lacksField = regexp.MustCompile(`(?i)column|in struct`)
 
 func isURL(text string) bool { return strings.Contains(text, "://") }
 

@@ -50,14 +50,16 @@ func (r *Run) expectedUse(number int) physical.Use {
 // useWithFilters allows for the filters that the scan accepted, which the plan that runs will check.
 func (ref *reference) useWithFilters() physical.Use {
 	use := ref.use
-	if !ref.acceptsExact() {
+	if !ref.acceptsExact() || ref.aggregation != nil {
 		return use
 	}
 	use.Paths, use.Limit = maps.Clone(use.Paths), scan.NoLimit
 	for _, b := range ref.bindings {
 		for _, path := range (source.Filter{Op: source.And, Children: b.filters}).Paths() {
 			column := ref.table.Columns.FieldIndices(path[0])[0] + 1
-			use.Paths[column] = append(slices.Clip(use.Paths[column]), path)
+			if !slices.ContainsFunc(use.Paths[column], func(read []string) bool { return slices.Equal(read, path) }) {
+				use.Paths[column] = append(slices.Clip(use.Paths[column]), path)
+			}
 		}
 	}
 	return use

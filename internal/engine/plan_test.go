@@ -34,6 +34,7 @@ func TestGoldenPlans(t *testing.T) {
 	db, err := duck.Open(map[string]string{"disabled_optimizers": "common_subplan"})
 	must(t, err)
 	defer db.Close()
+	must(t, Define(db))
 	var all []string
 	for want := range strings.SplitSeq(strings.TrimSpace(string(golden)), "\n\n") {
 		header, _, _ := strings.Cut(want, "\n")
@@ -82,7 +83,7 @@ func trace(t *testing.T, db *duck.DB, query string) string {
 		}
 		if run.physical != physical {
 			for _, ref := range run.physical.references {
-				use := ref.use
+				use := ref.useWithFilters()
 				var paths []string
 				for _, column := range slices.Sorted(maps.Keys(use.Paths)) {
 					for _, path := range use.Paths[column] {
@@ -103,10 +104,10 @@ func trace(t *testing.T, db *duck.DB, query string) string {
 		run.gatherKeys()
 		result, err := run.newBind("", "").start()
 		must(t, err)
-		stands, _ := result.confirm()
+		isProven, isPaced := result.confirm()
 		result.drop()
 		kept := slices.DeleteFunc(slices.Clone(pushes), func(p *push) bool { return len(p.targets) == 0 })
-		lines = append(lines, fmt.Sprintf("the start proves %d of %d, and stands: %t", len(kept), len(pushes), stands))
+		lines = append(lines, fmt.Sprintf("the start proves %d of %d, and stands: %t", len(kept), len(pushes), isProven && isPaced))
 	}
 	if len(lines) == 0 {
 		return "no pass has work to do"
@@ -181,7 +182,7 @@ func (w *world) open(name string) *Relation {
 		return relation
 	}
 	columns := "id INT, name STRING"
-	if name == "nested" {
+	if strings.Contains(name, "nested") {
 		columns += ", s STRUCT<a: INT, b: INT>"
 	} else if strings.Contains(name, "hooks") {
 		columns += ", items ARRAY<STRUCT<a: INT, b: INT>>, byName MAP<STRING, STRUCT<a: INT, b: INT>>"

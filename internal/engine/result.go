@@ -87,7 +87,7 @@ func (r *Run) startDescribed() (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.unbuffered && r.interactive {
+	if r.buffering.skipsResult && r.interactive {
 		result.duck.BeforeStep = r.leaveWaitingToOthers
 	}
 	if err := result.describe(r.Zone); err != nil {

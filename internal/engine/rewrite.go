@@ -45,20 +45,6 @@ func (all outlines) editKeepingNames(db *duck.DB, editsOf func(outlined) []sql.E
 	return err
 }
 
-// keepLimits gives each LIMIT an OFFSET if the query has an outer join. DuckDB takes such a join with an empty side to give
-// no rows, and removes a LIMIT over it as needless, unless that has an OFFSET.
-func (r *Run) keepLimits() error {
-	if r.Names == nil || r.purpose == toDescribe || !r.has("LIMIT", "FETCH") || !r.has("JOIN") || !r.has("LEFT", "RIGHT", "FULL") {
-		return nil
-	}
-	return r.outlines().editKeepingNames(r.Conn.DB(), func(t outlined) (edits []sql.Edit) {
-		for _, limit := range t.BareLimits() {
-			edits = append(edits, t.Before(limit, "OFFSET 0"))
-		}
-		return edits
-	})
-}
-
 // spellOutLists turns a = ANY($list), which DuckDB runs as a join, into a IN $list, which it offers to a scan.
 func (r *Run) spellOutLists() error {
 	if !r.has("ANY", "SOME") || !r.mayRewrite() {

@@ -48,9 +48,9 @@ type Run struct {
 	begun   begunScans
 	// resolving says that DuckDB is in the middle of a bind, so that the connection can run nothing else.
 	resolving bool
-	// interactive says that somebody is waiting for the first rows, and unbuffered that the connection
-	// is set to hold none back.
-	interactive, unbuffered bool
+	// interactive says that somebody is waiting for the first rows.
+	interactive bool
+	buffering   buffering // that the connection is set to
 	// holdsClock says that it has begun a transaction, and isWriting that its statement writes, and has not succeeded yet.
 	holdsClock, isWriting bool
 }
@@ -111,7 +111,7 @@ func (r *Run) Close() error {
 	err := r.scans.close()
 	r.endBind()
 	r.joins.close()
-	return errors.Join(err, r.begun.close(), r.releaseClock(), r.restoreBuffering())
+	return errors.Join(err, r.begun.close(), r.releaseClock(), r.useBuffering(buffering{}))
 }
 
 // Exec runs a statement that ends with the query, such as CREATE TABLE t AS, and counts its rows.

@@ -17,12 +17,13 @@ func (r *Run) start() (*Result, error) {
 		result, err := r.newBind(r.before, r.after).start()
 		switch {
 		case err == nil && !r.startsOnce():
-			stands, mend := result.confirm()
-			if stands {
+			isProven, isPaced := result.confirm()
+			if isProven && isPaced {
 				return result, nil
 			}
-			result.drop()
-			err = mend()
+			if result.drop(); !isProven {
+				err = r.planAgain()
+			}
 		case err == nil:
 			return result, nil
 		}
@@ -57,23 +58,24 @@ func (result *Result) drop() {
 	result.duck.Close()
 }
 
-// confirm reads the plan that has started. If that can't go on, mend makes ready for another start.
-func (result *Result) confirm() (stands bool, mend func() error) {
+// confirm reads the plan that has started. If it doesn't prove the marks, they must be made again. If it isn't paced
+// as it needs, the next start will be.
+func (result *Result) confirm() (isProven, isPaced bool) {
 	r := result.bind.Run
 	if !r.isStandIn && len(r.joins.pushes) == 0 {
-		return true, nil
+		return true, true
 	}
 	switch running, err := result.running(); {
 	case err != nil:
 		r.joins.pushes, r.joins.isGuess, r.isStandIn = nil, false, false // nothing can be confirmed
-		return false, r.planAgain
+		return false, false
 	case !running.prove():
-		return false, r.planAgain
+		return false, false
 	case r.isStandIn && !result.bind.isPacedFor(running):
 		r.physical, r.isStandIn = running, false
-		return false, func() error { return nil }
+		return true, false
 	}
-	return true, nil
+	return true, true
 }
 
 // running returns a copy of the result's bind that has the plan that runs. DuckDB's threads are reading the original.
@@ -91,13 +93,13 @@ func (result *Result) running() (*bind, error) {
 // isPacedFor reports whether the bind's threads and the connection's buffering suit the plan that runs. A slow
 // source loses nothing by having one thread.
 func (b *bind) isPacedFor(running *bind) bool {
-	awaits := false
+	var want buffering
 	for i, actual := range running.references {
-		awaits = awaits || b.isAwaited(actual.table, actual.use)
+		want = b.allowFor(want, actual.table, actual.use)
 		has, needs := b.references[i].hasOneThread(), actual.hasOneThread()
 		if len(actual.use.Places) > 0 && has != needs && (needs || !actual.table.Slow) {
 			return false
 		}
 	}
-	return awaits == b.unbuffered
+	return want == b.buffering
 }

@@ -149,7 +149,7 @@ func openDatabase(config map[string]string) (*duck.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := db.Define(sparkfunc.Name, sparkfunc.Arity, sparkfunc.Call); err != nil {
+	if err := errors.Join(engine.Define(db), db.Define(sparkfunc.Name, sparkfunc.Arity, sparkfunc.Call)); err != nil {
 		db.Close()
 		return nil, err
 	}

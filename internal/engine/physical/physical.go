@@ -27,7 +27,7 @@ type Use struct {
 	FeedsLimit, FeedsResult bool
 	// mayFeedLimit and mayFeedResult say the same, were it on the side that every join above it reads last.
 	mayFeedLimit, mayFeedResult bool
-	// Unordered says that its rows reach the result through a long IN list, which DuckDB runs as a join.
+	// Unordered says that its rows reach the result or a limit through a long IN list, which DuckDB runs as a join.
 	Unordered bool
 	Places    []Place
 }
@@ -85,7 +85,7 @@ func (r References) Uses(plan []*Operator, texts []*sql.Text) []Use {
 		reader.uses[i] = Use{Paths: map[int][][]string{}, Limit: scan.NoLimit}
 	}
 	for _, root := range plan {
-		reader.walk(root, above{limit: scan.NoLimit, streams: true, place: Place{Top: scan.NoLimit}})
+		reader.walk(root, above{limit: scan.NoLimit, streams: true, ordered: true, place: Place{Top: scan.NoLimit}})
 	}
 	return reader.uses
 }
@@ -113,6 +113,8 @@ type planReader struct {
 type above struct {
 	limit                    int64 // with only projections between
 	limited, streams, marked bool
+	// ordered says that the order of the operator's rows shows in the result, or picks those that a limit keeps.
+	ordered bool
 	// These say that a join reads the operator first, somewhere under that limit or anywhere at all.
 	builtUnderLimit, built bool
 	place                  Place
@@ -134,15 +136,24 @@ func (p *planReader) walk(o *Operator, a above) {
 			below.limit = o.rowsKept("Limit")
 		}
 	case strings.Contains(name, "GROUP_BY"), strings.Contains(name, "AGGREGATE"), name == "ORDER_BY", name == "TOP_N", name == "WINDOW":
-		below.limited, below.streams = false, false
+		below.limited, below.streams, below.ordered = false, false, false
 	}
 	for i, child := range o.Children {
+		below := below
 		if i > 0 && (strings.Contains(o.Name, "JOIN") || o.Name == "CROSS_PRODUCT") {
-			below.builtUnderLimit, below.built = true, true
+			below.builtUnderLimit, below.built, below.ordered = true, true, false
 		}
+		below.ordered = below.ordered || o.isLimit() || i == 0 && o.Name == "CTE" && o.Children[1].has((*Operator).isLimit)
 		below.place = a.place.under(o, i, a.limit)
 		p.walk(child, below)
 	}
+}
+
+func (o *Operator) isLimit() bool { return strings.Contains(o.Name, "LIMIT") }
+
+// has reports whether o, or some operator under it, passes a test.
+func (o *Operator) has(test func(*Operator) bool) bool {
+	return test(o) || slices.ContainsFunc(o.Children, func(child *Operator) bool { return child.has(test) })
 }
 
 // rowsKept adds a limit and its offset.
@@ -178,7 +189,7 @@ func (p *planReader) readScan(o *Operator, a above) {
 	}
 	use.FeedsLimit, use.FeedsResult = use.FeedsLimit || a.limited && !a.builtUnderLimit, use.FeedsResult || a.streams && !a.built
 	use.mayFeedLimit, use.mayFeedResult = use.mayFeedLimit || a.limited, use.mayFeedResult || a.streams
-	use.Unordered = use.Unordered || a.streams && !a.built && a.marked
+	use.Unordered = use.Unordered || a.ordered && a.marked
 	a.place.Node = o
 	use.Places = append(use.Places, a.place)
 }

@@ -73,11 +73,8 @@ func (p Place) FollowsAJoin() bool { return len(p.after) > 0 }
 
 // FollowsScan reports whether another scan is on the side that such a join has read.
 func (p Place) FollowsScan(other Place) bool {
-	return slices.ContainsFunc(p.after, func(join *Operator) bool { return join.Children[1].holds(other.Node) })
-}
-
-func (o *Operator) holds(node *Operator) bool {
-	return o == node || slices.ContainsFunc(o.Children, func(child *Operator) bool { return child.holds(node) })
+	isOther := func(o *Operator) bool { return o == other.Node }
+	return slices.ContainsFunc(p.after, func(join *Operator) bool { return join.Children[1].has(isOther) })
 }
 
 // Follows reports whether a tap has seen all of its keys when the scan starts, and estimates their number.
@@ -107,8 +104,9 @@ func isRightOperand(condition, call string) bool {
 // projects reports whether some projection at or under o gives a call, which a plan may show by its alias.
 func (o *Operator) projects(alias, call string) bool {
 	isCall := func(item string) bool { return item == alias || strings.HasPrefix(item, call) }
-	return o.Name == "PROJECTION" && slices.ContainsFunc(o.Detail("Projections"), isCall) ||
-		slices.ContainsFunc(o.Children, func(child *Operator) bool { return child.projects(alias, call) })
+	return o.has(func(o *Operator) bool {
+		return o.Name == "PROJECTION" && slices.ContainsFunc(o.Detail("Projections"), isCall)
+	})
 }
 
 // Column says which column of which table reference a name in a plan stands for.

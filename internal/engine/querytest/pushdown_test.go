@@ -48,6 +48,9 @@ var joinResults = []string{
 	"SELECT id, a, z.id FROM {table} {x} {join} JOIN (SELECT id FROM {small}) USING (id) {join} JOIN (SELECT a, id AS b FROM {table}) w USING (a) JOIN {table} z USING (id)",
 	"SELECT {y}.ok, count(*), sum(z.a) FROM {small} {y} JOIN {table} {x} USING (a) JOIN {table} z USING (a) WHERE {wx} GROUP BY 1",
 	"WITH {cte} AS (SELECT ID, a AS b, b AS a FROM {table} {x} WHERE {wx}) FROM {cte} {join} JOIN (SELECT {y}.a, id AS n FROM {small} {y}) USING (a) WHERE b > 2",
+	"SELECT k, v.id, w.n FROM (SELECT {x}.id, {y}.a AS k FROM {table} {x} {join} JOIN {small} {y} ON {x}.id = {y}.id) v {join} JOIN (SELECT a AS k, id AS n FROM {table}) w USING (k)",
+	"SELECT v.id, z.id FROM (SELECT {x}.id, {y}.a FROM {small} {y} {join} JOIN {table} {x} USING (id)) v {semi} JOIN {small} w USING (id) {join} JOIN {table} z ON z.id = v.a",
+	"SELECT a, v.n, w.m, {y}.id FROM {small} {y} {join} JOIN (SELECT a, {call} AS n FROM {table} {x} WHERE {wx} GROUP BY a) v USING (a) {join} JOIN (SELECT a, {other} AS m, sum(id) FROM {table} {x} GROUP BY a) w USING (a) WHERE {wa}",
 	"SELECT count(*) FROM (FROM {table} {x} {join} JOIN {small} {y} USING ({using}) WHERE {wx} LIMIT {n})",
 
 	"SELECT {x}.id FROM {table} {x} WHERE {kx} {not}IN (SELECT {ky} FROM {small} {y}) AND {wx}",
@@ -85,6 +88,7 @@ var aggregateResults = []string{
 	"WITH {cte} AS {materialized} (FROM {table} {x} WHERE {wx}) SELECT a, sum(id) FROM {cte} GROUP BY a UNION ALL SELECT a, id FROM {cte}",
 	"SELECT a, sum(id) FROM (SELECT id AS a, a AS id FROM {table}) GROUP BY a",
 	"SELECT {x}.a, {call} FROM {anyRows} {x} GROUP BY 1",
+	"SELECT m, k FROM (SELECT min(id) AS m, max(id), min(a), max(a) AS k, count(*) FROM {table} {x} WHERE {wx} GROUP BY ok)",
 	"SELECT max(n), count(*) FROM (SELECT {x}.a, count({ox}) AS n, {call} FROM {table} {x} WHERE {wx} GROUP BY ALL) WHERE {wa}",
 }
 
@@ -180,7 +184,7 @@ func (g *generator) pushdownQuery() query {
 		"number": oneOf("id|a|a|b|big|x|f|d|wide"), "op": oneOf("=|=|<|<=|>|>=|<>"), "extreme": oneOf("min|max"), "left": oneOf("|LEFT"),
 		"n": oneOf("0|3|8|31|88|200"), "key": sync.OnceValue(h["ox"]), "all": oneOf("ALL|1, 2|k, a"),
 		"direction": oneOf("|DESC|NULLS FIRST|DESC NULLS FIRST|DESC NULLS LAST"),
-		"other":     oneOf("median(@a)|count(DISTINCT @b)|sum(@a + 1)|count(*) FILTER (@ok)|len(list(@a))|wavg(@a, @a)|sum(count(*)) OVER ()|max(@id, 2)"),
+		"other":     oneOf("median(@a)|count(DISTINCT @b)|sum(@a + 1)|count(*) FILTER (@ok)|len(list(@a))|wavg(@a, @a)|count_star()|avg(@id) + \"sum\"(@a)|sum(count(*)) OVER ()|max(@id, 2)"),
 		"call": func() string {
 			if g.oneIn(2) {
 				return oneOf("count(*)|count(1)|sum(@a)|sum(@big)|sum(@d)|sum(@wide)|avg(@a)|avg(@big)::FLOAT|avg(@d)::FLOAT|round(sum(@f), 2)|sum(@b) / count(@b)|typeof(sum(@a))")()

@@ -148,12 +148,12 @@ func (m *Mirror) Rows(name, query string) (string, error) {
 		list = "* REPLACE (" + fmt.Sprintf(correction, "("+quote.String(string(definitions))+"::JSON::MAP(VARCHAR, VARCHAR))") + ")"
 	}
 	query = "SELECT " + list + " FROM (" + query + ")"
-	signature, err := m.conn.Bind(query)
+	columns, err := m.conn.Columns(query)
 	if err != nil {
 		return "", errors.New(err.Error()) // its offset is in a text that the user didn't type
 	}
 	rows, err := m.conn.Strings("SELECT to_json(listed)::VARCHAR FROM (" + query + ") listed")
-	return jsonRows("["+strings.Join(rows, ",")+"]", signature.Columns), err
+	return jsonRows("["+strings.Join(rows, ",")+"]", columns), err
 }
 
 // Query is SQL that gives the rows that Batch would hold.

@@ -274,6 +274,8 @@ func testForeseenFilters(t *testing.T, c cloud, u user) {
 	u.expect("SELECT a FROM json('TOP/_odd') WHERE m <> '1'", "2")
 	u.expect("SELECT a, typeof(k) FROM json('TOP/_odd') WHERE k = '1'", "1,VARCHAR")
 	u.expectError("SELECT b FROM json('TOP/_odd') WHERE k = '1'", "columnsFrom to 'all'")
+	u.put(map[string]string{"_deep/k=1/a.json": `{"s":{"a":1}}`, "_deep/k=2/a.json": `{"s":{"b":2}}`})
+	u.expectError("SELECT s.b FROM json('TOP/_deep') WHERE k = 1", "columnsFrom to 'all'")
 }
 
 func testErrors(t *testing.T, c cloud, u user) {
