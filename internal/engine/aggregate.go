@@ -99,7 +99,7 @@ func (r *Run) offerAggregations(candidates []*aggregation, texts outlines, edits
 }
 
 // readerOf returns the table reference under an aggregation, and the places of the functions that are needed, if the trial allows
-// partial results. Only one of the rewritten text proves that they give the same answer. The trial may be nil.
+// partial results. That is a guess until the text has been rewritten. The trial may be nil.
 func (b *bind) readerOf(a *aggregation) (ref *reference, functions []int) {
 	if b == nil {
 		return nil, nil

@@ -2,9 +2,9 @@ package engine
 
 import "github.com/sluice/sluice/internal/sql"
 
-// try reads the plan of the query with some edits, which may be nil, and with a probe on both sides of each comparison that findSites
-// has found. One such trial serves the aggregates, the join keys and, where it can, readPhysicalPlan. If it fails there
-// is none, and the query's own bind says why.
+// try reads the plan of the query with some edits, which may be nil, and with a probe on both sides of each comparison that
+// findSites has found. One such trial serves the aggregates, the join keys and, where it can, readPhysicalPlan. If it fails,
+// r.trial is nil, and the query's own bind says why.
 func (r *Run) try(texts outlines, edits map[*query][]sql.Edit) {
 	r.forgetTrial()
 	texts.edit(func(t outlined) []sql.Edit { return append(r.joins.trialEdits(t), edits[t.query]...) })
