@@ -17,8 +17,10 @@ import (
 // An aggregation is a SELECT whose table's source may be able to give partial results.
 type aggregation struct {
 	*partial.Aggregation
-	// naming gives the table a name of its own, and rewriting also reads its partial results. They go by text, since the table may be in a view.
-	naming, rewriting map[*query][]sql.Edit
+	// naming gives the table a name of its own, in namedIn, which may be a view. rewriting also reads its partial results.
+	naming    sql.Edit
+	namedIn   *query
+	rewriting map[*query][]sql.Edit
 	// outcome is NotWanted if the source wasn't asked, or its answer no longer counts. filters are those that it was told.
 	outcome scan.Outcome
 	filters []source.Filter
@@ -38,10 +40,7 @@ func (r *Run) pushAggregates() error {
 	for _, t := range texts {
 		for _, s := range t.Selects {
 			if a := r.aggregationOf(texts, t, s); a != nil {
-				found = append(found, a)
-				for q, edits := range a.naming {
-					naming[q] = append(naming[q], edits...)
-				}
+				found, naming[a.namedIn] = append(found, a), append(naming[a.namedIn], a.naming)
 			}
 		}
 	}
@@ -152,8 +151,8 @@ func (r *Run) aggregationOf(texts outlines, t outlined, s *outline.Select) *aggr
 	a := &aggregation{Aggregation: found, rewriting: map[*query][]sql.Edit{t.query: found.Edits}}
 	from.target.candidate = a
 	name := from.name.text
-	naming := r.generate(name.At(from.name.From).Start, name.At(from.name.To-1).End, from.target)
-	a.naming, a.rewriting[name.query] = map[*query][]sql.Edit{name.query: {naming}}, append(a.rewriting[name.query], naming)
+	a.naming, a.namedIn = r.generate(name.At(from.name.From).Start, name.At(from.name.To-1).End, from.target), name.query
+	a.rewriting[a.namedIn] = append(a.rewriting[a.namedIn], a.naming)
 	for _, list := range from.lists {
 		for _, f := range found.Columns {
 			a.rewriting[list.text.query] = append(a.rewriting[list.text.query], list.text.After(list.Span, ", "+quote.Ident(f.Name)))

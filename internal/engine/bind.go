@@ -26,8 +26,8 @@ type bind struct {
 	queryStart int
 	// lendsAll has even the tables that DuckDB could read by itself go through the table function.
 	lendsAll bool
-	// isTrial does that only for those that keys could make skip files. It and triesTopN have scans accept some filters.
-	isTrial, triesTopN bool
+	// triesPushes does that only for those that keys could make skip files. It and triesTopN have scans accept some filters.
+	triesPushes, triesTopN bool
 	// words, unless it is nil, has the columns that DuckDB is told of.
 	words syntax.Words
 
@@ -125,7 +125,7 @@ func (b *bind) queryOf(relation *Relation, t target) (string, error) {
 		return b.expand(relation, relation.Query), nil
 	}
 	ref := b.newReference(relation, t)
-	if !ref.isReadByDuckDB() || b.lendsAll || b.isTrial && relation.Table.skipsFiles() {
+	if !ref.isReadByDuckDB() || b.lendsAll || b.triesPushes && relation.Table.skipsFiles() {
 		return ref.lend(), nil
 	}
 	s, err := b.sqlScanOf(ref.number, relation)

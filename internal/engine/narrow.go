@@ -23,6 +23,9 @@ func (r *Run) findNamedColumns() error {
 	if r.Names == nil || r.hidesTables || r.showsRows || r.kind == duck.Several || len(r.tables) == 0 {
 		return nil
 	}
+	if r.width() <= fewColumns && !r.isUnadvised() {
+		return nil
+	}
 	named, tokens := namedColumns{words: syntax.Words{}}, 0
 	for _, t := range r.texts() {
 		named.words.AddTokens(t)

@@ -140,6 +140,7 @@ func (ref *reference) selectFrom(from string, nameOf func(column int) string) st
 // Bind implements duck.Table. DuckDB binds a table reference again for each copy of an inlined CTE.
 func (ref *reference) Bind() duck.Binding {
 	b := &binding{reference: ref}
+	// Start needs the fields of the keys, and may run while prove changes the targets.
 	b.pushesTo(func(_ *push, field probe) { b.probes = append(b.probes, field) })
 	ref.bindings = append(ref.bindings, b)
 	return b
@@ -215,7 +216,7 @@ func (b *binding) Offer(e duck.Expr) (accepted bool) {
 
 // acceptsExact has DuckDB drop the filters that the source can be told exactly, to see whether any is left.
 func (ref *reference) acceptsExact() bool {
-	return ref.bind.triesTopN || ref.bind.isTrial && ref.candidate != nil
+	return ref.bind.triesTopN || ref.bind.triesPushes && ref.candidate != nil
 }
 
 // lastFilters are those that DuckDB has offered to the last copy of it.

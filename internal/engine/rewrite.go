@@ -35,6 +35,9 @@ func (all outlines) edit(editsOf func(outlined) []sql.Edit) {
 	}
 }
 
+// restore gives each query the text that was outlined.
+func (all outlines) restore() { all.edit(func(outlined) []sql.Edit { return nil }) }
+
 // editKeepingNames is edit for a text that will be run, whose columns must keep their names.
 func (all outlines) editKeepingNames(db *duck.DB, editsOf func(outlined) []sql.Edit) (err error) {
 	all.edit(func(t outlined) []sql.Edit {
@@ -67,7 +70,7 @@ func (r *Run) spellOutLists() error {
 		return nil
 	}
 	if _, err := r.tryBind(); err != nil { // IN casts less, as from text to a number
-		texts.edit(func(outlined) []sql.Edit { return nil })
+		texts.restore()
 	}
 	return nil
 }

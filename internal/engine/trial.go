@@ -8,9 +8,9 @@ import "github.com/sluice/sluice/internal/sql"
 func (r *Run) try(texts outlines, edits map[*query][]sql.Edit) {
 	r.forgetTrial()
 	texts.edit(func(t outlined) []sql.Edit { return append(r.joins.trialEdits(t), edits[t.query]...) })
-	defer texts.edit(func(outlined) []sql.Edit { return nil })
+	defer texts.restore()
 	trial := r.newTrial(explainAsJSON)
-	trial.isTrial = true
+	trial.triesPushes = true
 	if trial.readPlan(&trial.roots) != nil {
 		return
 	}

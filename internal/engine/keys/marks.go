@@ -83,10 +83,10 @@ func (w *wrap) require(condition string) {
 // They keep the query's meaning, so that a scan that its probe reaches may drop rows in the query itself.
 func (s *Sites) Trial() []sql.Edit {
 	m := marking{Sites: s}
-	tapped, losesRows := map[*duck.Tap]bool{}, map[*duck.Tap]bool{}
+	tapped, mayLose := map[*duck.Tap]bool{}, map[*duck.Tap]bool{}
 	for _, site := range s.List {
 		for _, side := range site.Sides {
-			losesRows[side.Tap] = losesRows[side.Tap] || side.MayLoseRows
+			mayLose[side.Tap] = mayLose[side.Tap] || side.MayLoseRows
 		}
 	}
 	for _, site := range s.List {
@@ -95,7 +95,7 @@ func (s *Sites) Trial() []sql.Edit {
 				continue
 			}
 			switch tapped[side.Tap] = true; {
-			case losesRows[side.Tap]:
+			case mayLose[side.Tap]:
 				m.probe(site, side)
 			case side.leaf != nil:
 				m.wrapOf(side).require(side.NullProbe(side.name()))
