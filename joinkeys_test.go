@@ -211,6 +211,28 @@ func TestEachOfManySourcesGetsKeys(t *testing.T) {
 	}
 }
 
+func TestAFilterPassesThroughTheJoinsThatGiveKeys(t *testing.T) {
+	r := newRig(t)
+	l := r.users()
+	for _, from := range []string{
+		"(FROM users WHERE id <= 99) a JOIN users b USING (id) JOIN users c USING (id)",
+		"(FROM users WHERE id <= 99) a JOIN users b ON b.id = a.id JOIN users c ON c.id = a.id",
+		"users a JOIN users b ON b.id = a.id JOIN (FROM users WHERE id <= 99) c ON c.id = b.id",
+	} {
+		r.expectRead(l, 300, "SELECT count(*) FROM "+from, "100")
+	}
+}
+
+func TestKeysSpreadFromTheSourceThatHasAFilter(t *testing.T) {
+	r := newRig(t)
+	l := r.users()
+	for _, join := range []string{"JOIN users u# USING (id)", "JOIN users u# ON u#.id = u@.id", "JOIN users u# ON u#.id = u0.id"} {
+		for filtered := range 4 {
+			r.expectRead(l, 12, fmt.Sprintf("SELECT count(*) FROM users u0 %s WHERE u%d.id IN (1, 5, 9)", repeated(3, join, " "), filtered), "3")
+		}
+	}
+}
+
 func TestKeysOfASmallTableDoNotDisplaceTheIDs(t *testing.T) {
 	r := newRig(t)
 	l := r.users()

@@ -27,6 +27,8 @@ type joinPlan struct {
 	isGuess bool
 	// estimates are larger than the tables' own, to make DuckDB read a join's other side first.
 	estimates map[int]int64
+	// leaders are slow sources that are read first all the same, since they have filters.
+	leaders map[int]bool
 	// lent are scans of tables that DuckDB could read by itself, but whose files it would have to be given too early.
 	lent map[int]bool
 	// These are for EXPLAIN. unpromising are the tables for which some keys weren't guessed to pay.
@@ -86,7 +88,7 @@ func (r *Run) findSites() bool {
 	}
 	j := &r.joins
 	j.close()
-	*j = joinPlan{sites: map[*query]*keys.Sites{}, estimates: map[int]int64{}, lent: map[int]bool{}, whyNot: map[int]string{}, unpromising: map[*Table]bool{}}
+	*j = joinPlan{sites: map[*query]*keys.Sites{}, estimates: map[int]int64{}, leaders: map[int]bool{}, lent: map[int]bool{}, whyNot: map[int]string{}, unpromising: map[*Table]bool{}}
 	if !slices.ContainsFunc(r.tables, func(t *Table) bool { return (!t.AsSQL || t.skipsFiles()) && !r.isTooSmall(t) }) {
 		return false
 	}

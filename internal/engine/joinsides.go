@@ -5,18 +5,12 @@ import (
 
 	"github.com/sluice/sluice/internal/engine/keys"
 	"github.com/sluice/sluice/internal/scan"
-	"github.com/sluice/sluice/source"
 )
 
 const (
 	readsSeveralTimes = "it is read several times, by a recursive query, or by a view or a CTE that is used twice"
 	isSmaller         = "it is taken for the smaller side, which is read first"
 
-	// lookupRows is the estimate for a source of unknown size that can be asked for keys. DuckDB reads a join's
-	// smaller side first and holds it, so this is also the most that a wrong guess makes it hold.
-	lookupRows = 10_000_000
-	// Each further such source is made larger by lookupStep, to come after the join of those before it.
-	lookupStep, mostRows = 30, 1 << 56
 	// DuckDB takes a filter to keep one row in filterShare.
 	filterShare = 5
 )
@@ -42,17 +36,7 @@ func (b *bind) choosePushes() {
 			sites = append(sites, [2]direction{b.direction(t.query, site.Toward(0)), b.direction(t.query, site.Toward(1))})
 		}
 	}
-	// A source that is asked for one side's keys gives few rows, whose keys the next one can be asked for.
-	for before, steers := 0, !hasCycle(sites); steers && before != len(sites); {
-		before = len(sites)
-		sites = slices.DeleteFunc(sites, func(both [2]direction) bool { return !b.mayWait(both) && b.chooseLookup(both) })
-		for i := 0; i < len(sites) && len(sites) == before; i++ {
-			if b.chooseLookup(sites[i]) {
-				sites = slices.Delete(sites, i, i+1)
-			}
-		}
-	}
-	for _, both := range sites {
+	for _, both := range b.chooseLookups(sites) {
 		b.chooseLarger(both)
 	}
 }
@@ -94,62 +78,6 @@ func (b *bind) direction(q *query, p keys.Push) direction {
 		b.joins.whyNot[ref.number] = why
 	}
 	return d
-}
-
-// mayWait reports whether a site's keys may come from a slow source that is yet to be asked for keys itself. No probe
-// shows that on the side of an outer join that keeps its rows.
-func (b *bind) mayWait(both [2]direction) bool {
-	isUnasked := func(ref *reference) bool { return ref.table.Slow && b.joins.estimates[ref.number] == 0 }
-	return both[0].InOuterJoin() || slices.ContainsFunc(both[0].reached, isUnasked) && slices.ContainsFunc(both[1].reached, isUnasked)
-}
-
-// chooseLookup pushes a join's keys into a source that is slow to read, if it is clear which side should give
-// them, and has DuckDB read that side first.
-func (b *bind) chooseLookup(both [2]direction) bool {
-	if both[0].Op != source.Equal || both[0].IsScalar || !both[0].isSlow() && !both[1].isSlow() {
-		return false
-	}
-	to, from := both[0], both[1]
-	if !to.isSlow() {
-		to, from = from, to
-	} else if both[1].isSlow() {
-		// One that has no estimate yet follows one that has, and a larger estimate a smaller.
-		first, second := b.joins.estimates[both[0].viable[0].number], b.joins.estimates[both[1].viable[0].number]
-		if first == second {
-			return false
-		} else if second == 0 || first != 0 && second > first {
-			to, from = from, to
-		}
-	}
-	for _, ref := range from.viable {
-		b.joins.whyNot[ref.number] = isSmaller
-	}
-	for _, ref := range to.viable {
-		// Rows that a LIMIT would have stopped, perhaps endless, mustn't be read first.
-		if slices.ContainsFunc(b.references, func(other *reference) bool {
-			return other.table.Slow && other.use.FeedsLimit && !slices.Contains(to.viable, other) && b.joins.estimates[other.number] == 0
-		}) {
-			break
-		}
-		b.enlarge(ref)
-	}
-	b.choose(to, from)
-	return true
-}
-
-func (b *bind) enlarge(ref *reference) {
-	rows, known := b.estimateOf(ref.table)
-	if b.joins.estimates[ref.number] != 0 || known && rows <= int64(ref.table.Policy.MaxKeys) {
-		return
-	}
-	isUnknown := func(other *reference) bool { _, known := b.estimateOf(other.table); return !known }
-	if slices.ContainsFunc(b.references, isUnknown) {
-		rows = max(rows, lookupRows)
-	}
-	for _, earlier := range b.joins.estimates {
-		rows = max(rows, min(earlier, mostRows/lookupStep)*lookupStep)
-	}
-	b.joins.estimates[ref.number] = rows
 }
 
 // chooseLarger pushes to the side that DuckDB is likely to read last anyway.

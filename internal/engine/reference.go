@@ -139,7 +139,7 @@ func (ref *reference) selectFrom(from string, nameOf func(column int) string) st
 
 // Bind implements duck.Table. DuckDB binds a table reference again for each copy of an inlined CTE.
 func (ref *reference) Bind() duck.Binding {
-	b := &binding{reference: ref}
+	b := &binding{reference: ref, filters: ref.trialFilters()}
 	// Start needs the fields of the keys, and may run while prove changes the targets.
 	b.pushesTo(func(_ *push, field probe) { b.probes = append(b.probes, field) })
 	ref.bindings = append(ref.bindings, b)

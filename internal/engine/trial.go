@@ -1,6 +1,11 @@
 package engine
 
-import "github.com/sluice/sluice/internal/sql"
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/source"
+)
 
 // try reads the plan of the query with some edits, which may be nil, and with a probe on both sides of each comparison that
 // findSites has found. One such trial serves the aggregates, the join keys and, where it can, readPhysicalPlan. If it fails,
@@ -23,3 +28,17 @@ func (r *Run) try(texts outlines, edits map[*query][]sql.Edit) {
 }
 
 func (r *Run) forgetTrial() { r.trial, r.physical, r.isStandIn = nil, new(bind), false }
+
+// trialFilters returns those that a joined scan was offered in the trial, which hold for any plan of the query. DuckDB
+// copies a filter across an equality, but not once marks hide its columns.
+func (ref *reference) trialFilters() []source.Filter {
+	trial := ref.bind.trial
+	if trial == nil || ref.number >= len(trial.references) || ref.aggregation != nil {
+		return nil
+	}
+	tried := trial.references[ref.number]
+	if tried.relation != ref.relation || len(tried.bindings) != 1 || tried.bindings[0].probes == nil {
+		return nil
+	}
+	return slices.Clone(tried.lastFilters())
+}
