@@ -439,6 +439,17 @@ func TestKeysSkipFoldersAndConversion(t *testing.T) {
 	r.expectParts("EXPLAIN ANALYZE FROM by_csv JOIN (VALUES (1), (3)) v(id) USING (id)", "records dropped: 998")
 }
 
+func TestASubquerysFilterSkipsFoldersAlongAChain(t *testing.T) {
+	r := newRig(t)
+	r.exec("CREATE TABLE t USING csv PARTITIONED BY (part) AS SELECT range AS id, range % 20 AS part FROM range(60); CREATE VIEW early AS FROM t WHERE t.part <= 2")
+	for _, last := range []string{"(FROM t WHERE part <= 2)", "early"} {
+		plan, err := r.text("EXPLAIN ANALYZE SELECT count(*) FROM t a JOIN t b ON b.part = a.part JOIN " + last + " c ON c.part = b.part")
+		if err != nil || len(regexp.MustCompile(`files skipped: +17`).FindAllString(plan, -1)) != 3 {
+			t.Errorf("each scan should skip 17 files: %v\n%s", err, plan)
+		}
+	}
+}
+
 func TestSmallFilesGetNoKeysThatTakeLongToPlan(t *testing.T) {
 	r := newRig(t)
 	r.exec("COPY (SELECT range AS id FROM range(100)) TO 'small.csv'; COPY (SELECT range AS id FROM range(1000000)) TO 'large.csv'")

@@ -90,6 +90,9 @@ func fruitlessQueries() [][2]string {
 		add("small files", chain("'a.csv'", "'a.csv' t# USING (id)"))
 		add("folders by ON", chain("'folder/*.csv'", "'folder/*.csv' t# ON t#.id = t@.id")+" WHERE t0.team < 7")
 		add("folders by USING", chain("'folder/*.csv'", "'folder/*.csv' t# USING (id)")+" WHERE t0.team < 7")
+		add("folders filtered by key", chain("(FROM 'folder/*.csv' WHERE id <= 99)", "'folder/*.csv' t# USING (id)"))
+		add("partitioned Parquet by id", chain("parts", "parts t# ON t#.id = t@.id"))
+		add("partitioned Parquet by folder", chain("parts", "parts t# USING (id, team)"))
 		add("Parquet and folders", chain("'a.parquet'", "'folder/*.csv' t# ON t#.id = t0.id"))
 		add("sources by ON", chain("'a.csv'", few+" t# ON t#.id = t@.id"))
 		add("sources by USING", chain("'a.csv'", few+" t# USING (id)"))
@@ -126,7 +129,8 @@ func BenchmarkPlanning(b *testing.B) {
 	}
 	check(os.Mkdir("folder", 0o700))
 	_, err = sessions[0].Exec(b.Context(), `COPY (SELECT range AS id, range % 7 AS team FROM range(100)) TO 'a.csv'; COPY (FROM 'a.csv') TO 'a.parquet';
-		COPY (SELECT id, `+repeated(100, "id AS c#", ", ")+` FROM 'a.csv') TO 'wide.csv';`+
+		COPY (SELECT id, `+repeated(100, "id AS c#", ", ")+` FROM 'a.csv') TO 'wide.csv';
+		CREATE TABLE parts USING parquet PARTITIONED BY (team) AS FROM 'a.csv';`+
 		repeated(10, "COPY (FROM 'a.csv' WHERE id % 10 = @) TO 'folder/#.csv'", ";"))
 	check(err)
 	for _, c := range fruitlessQueries() {

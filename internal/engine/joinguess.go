@@ -33,7 +33,7 @@ func (r *Run) guessPushes() bool {
 		}
 		for _, g := range r.promising(t, guesses) {
 			p, ok := r.joins.sites[t.query].KeepingOrder(g.Push)
-			if !ok {
+			if !ok || r.mayHideFilter(g, p) {
 				return false
 			}
 			pushes = append(pushes, &push{Push: p, query: t.query, most: most, hidesNothing: !maySkim || g.from != nil && !g.from.isSkimmed()})
@@ -41,6 +41,23 @@ func (r *Run) guessPushes() bool {
 	}
 	r.joins.pushes, r.joins.isGuess = pushes, pushes != nil
 	return true
+}
+
+// mayHideFilter reports whether marks around a subquery or a view could keep its filter on the key from the joined
+// tables that it gives no keys to.
+func (r *Run) mayHideFilter(g guess, p keys.Push) bool {
+	if g.from != nil || !p.IsAtLeaf() || g.Select.Tables.Leaves() < 3 {
+		return false
+	}
+	isKey := func(name string) bool { return strings.EqualFold(name, g.FromColumn) }
+	for _, t := range r.joins.texts {
+		for _, s := range t.Selects {
+			if s != g.Select && slices.ContainsFunc(slices.Concat(t.Paths(s.Clauses["WHERE"])...), isKey) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // guessesIn returns those that may lead to a table that takes keys, and is read late enough.
@@ -51,6 +68,7 @@ func (r *Run) guessesIn(t outlined) (guesses []guess, ok bool) {
 		from, _ := r.tableIn(t, g.Select, g.FromLeaf)
 		switch isOn := g.IsScalar && r.Pushes.Subqueries || !g.IsScalar && r.Pushes.JoinKeys; {
 		case !mayBeTable, to != nil && r.whyNoKeys(to) != "":
+		case to != nil && to.AsSQL && !g.ToLeaf.Renames && !to.Table.(scan.SQLTable).SkipsFilesBy(g.ToColumn):
 		case to == nil && slices.ContainsFunc(r.tables, (*Table).skipsFiles), to != nil && to.AsSQL, !isOn:
 			return nil, false // the trial shows which tables to lend, and what EXPLAIN should say
 		case to == nil || from == nil || !r.isFarSmaller(to, from):

@@ -12,6 +12,8 @@ type Guess struct {
 	Select *outline.Select
 	// ToLeaf and FromLeaf are those of Select that the sides are columns of, or nil if the text doesn't show that.
 	ToLeaf, FromLeaf *outline.Tables
+	// ToColumn and FromColumn are the sides' names within those leaves, in lower case.
+	ToColumn, FromColumn string
 	// IsFromFiltered says that some condition other than a site's may drop rows of FromLeaf.
 	IsFromFiltered bool
 }
@@ -31,7 +33,7 @@ func (s *Sites) Guesses() (guesses []Guess, ok bool) {
 		for i, side := range site.Sides {
 			to, from := s.originOf(site, side), s.originOf(site, site.Sides[1-i])
 			if side.MayLoseRows && !to.isOuter && !site.keepsUnmatched(to.leaf) {
-				guesses = append(guesses, Guess{site.Toward(i), site.selection, to.leaf, from.leaf, isFiltered[from.leaf] || isFiltered[nil]})
+				guesses = append(guesses, Guess{site.Toward(i), site.selection, to.leaf, from.leaf, to.column(), from.column(), isFiltered[from.leaf] || isFiltered[nil]})
 			}
 		}
 	}

@@ -59,6 +59,9 @@ func (p Push) Typed() (_ Push, ok bool) {
 // InExists reports whether the push turns an EXISTS into IN.
 func (p Push) InExists() bool { return p.To.isOuter }
 
+// IsAtLeaf reports whether its keys are recorded in a query around their leaf.
+func (p Push) IsAtLeaf() bool { return p.From.leaf != nil }
+
 // A marking gathers edits. Where several fall at one place, those of probes come first.
 type marking struct {
 	*Sites

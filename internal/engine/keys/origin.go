@@ -18,6 +18,11 @@ type origin struct {
 	isOuter bool
 }
 
+func (o origin) column() string {
+	column, _, _ := strings.Cut(o.path, "\x00")
+	return column
+}
+
 // Giver is the same for the pushes whose keys the text shows to come from one leaf or one subquery.
 func (s *Sites) Giver(p Push) any {
 	if !p.From.subquery.IsEmpty() {
