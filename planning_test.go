@@ -91,6 +91,7 @@ func fruitlessQueries() [][2]string {
 		add("folders by ON", chain("'folder/*.csv'", "'folder/*.csv' t# ON t#.id = t@.id")+" WHERE t0.team < 7")
 		add("folders by USING", chain("'folder/*.csv'", "'folder/*.csv' t# USING (id)")+" WHERE t0.team < 7")
 		add("folders filtered by key", chain("(FROM 'folder/*.csv' WHERE id <= 99)", "'folder/*.csv' t# USING (id)"))
+		add("folders chained to a filter", chain("(FROM 'folder/*.csv' WHERE id <= 99)", "'folder/*.csv' t# ON t#.id = t@.id"))
 		add("partitioned Parquet by id", chain("parts", "parts t# ON t#.id = t@.id"))
 		add("partitioned Parquet by folder", chain("parts", "parts t# USING (id, team)"))
 		add("Parquet and folders", chain("'a.parquet'", "'folder/*.csv' t# ON t#.id = t0.id"))

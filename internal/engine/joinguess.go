@@ -31,9 +31,9 @@ func (r *Run) guessPushes() bool {
 		if !ok {
 			return false
 		}
-		for _, g := range r.promising(t, guesses) {
+		for _, g := range r.promising(t, slices.Clone(guesses)) {
 			p, ok := r.joins.sites[t.query].KeepingOrder(g.Push)
-			if !ok || r.mayHideFilter(g, p) {
+			if !ok || p.IsAtLeaf() && r.mayHideFilter(g, guesses) {
 				return false
 			}
 			pushes = append(pushes, &push{Push: p, query: t.query, most: most, hidesNothing: !maySkim || g.from != nil && !g.from.isSkimmed()})
@@ -43,10 +43,13 @@ func (r *Run) guessPushes() bool {
 	return true
 }
 
-// mayHideFilter reports whether marks around a subquery or a view could keep its filter on the key from the joined
-// tables that it gives no keys to.
-func (r *Run) mayHideFilter(g guess, p keys.Push) bool {
-	if g.from != nil || !p.IsAtLeaf() || g.Select.Tables.Leaves() < 3 {
+// mayHideFilter reports whether marks around a subquery or a view could keep its filter on the key from a table
+// further along a chain of joins, which may be read before it has keys.
+func (r *Run) mayHideFilter(g guess, all []guess) bool {
+	goesOn := func(next guess) bool {
+		return next.FromLeaf == g.ToLeaf && next.FromColumn == g.ToColumn && next.ToLeaf != g.FromLeaf
+	}
+	if g.from != nil || !slices.ContainsFunc(all, goesOn) {
 		return false
 	}
 	isKey := func(name string) bool { return strings.EqualFold(name, g.FromColumn) }
