@@ -71,7 +71,7 @@ func (r *Run) guessesIn(t outlined) (guesses []guess, ok bool) {
 		from, _ := r.tableIn(t, g.Select, g.FromLeaf)
 		switch isOn := g.IsScalar && r.Pushes.Subqueries || !g.IsScalar && r.Pushes.JoinKeys; {
 		case !mayBeTable, to != nil && r.whyNoKeys(to) != "":
-		case to != nil && to.AsSQL && !g.ToLeaf.Renames && !to.Table.(scan.SQLTable).SkipsFilesBy(g.ToColumn):
+		case to != nil && !g.ToLeaf.Renames && to.ignoresKeysOf(g.ToColumn):
 		case to == nil && slices.ContainsFunc(r.tables, (*Table).skipsFiles), to != nil && to.AsSQL, !isOn:
 			return nil, false // the trial shows which tables to lend, and what EXPLAIN should say
 		case to == nil || from == nil || !r.isFarSmaller(to, from):

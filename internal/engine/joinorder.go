@@ -62,7 +62,7 @@ func (b *bind) chooseLookup(both [2]direction) bool {
 	for _, ref := range to.viable {
 		// Rows that a LIMIT would have stopped, perhaps endless, mustn't be read first.
 		if slices.ContainsFunc(b.references, func(other *reference) bool {
-			return other.table.Slow && other.use.FeedsLimit && !slices.Contains(to.viable, other) && b.joins.estimates[other.number] == 0
+			return isSlowUnderLimit(other) && !slices.Contains(to.viable, other) && b.joins.estimates[other.number] == 0
 		}) {
 			break
 		}
@@ -71,6 +71,8 @@ func (b *bind) chooseLookup(both [2]direction) bool {
 	b.choose(to, from)
 	return true
 }
+
+func isSlowUnderLimit(ref *reference) bool { return ref.table.Slow && ref.use.FeedsLimit }
 
 // turnOf orders the slow sources as DuckDB is made to read them. It is 0 for one that has no place in that order.
 func (j *joinPlan) turnOf(ref *reference) int64 {
@@ -90,20 +92,18 @@ func (b *bind) chooseLeaders(sites [][2]direction) (chose bool) {
 		_, isKnown := b.estimateOf(d.viable[0].table)
 		return !isKnown && b.joins.turnOf(d.viable[0]) == 0
 	}
-	isFiltered := func(ref *reference) bool { return len(ref.lastFilters()) > 0 }
 	var leaders []*reference
 	isServed := map[*reference]bool{}
 	for _, both := range sites {
 		for i := 0; i < len(both) && isOpen(both[0]) && isOpen(both[1]); i++ {
 			to, from := both[i].viable[0], both[1-i].viable[0]
-			isServed[to] = isServed[to] || isFiltered(to) || both[i].follows(both[1-i])
-			if isFiltered(from) && !isFiltered(to) {
+			isServed[to] = isServed[to] || to.isFiltered() || both[i].follows(both[1-i])
+			if from.isFiltered() && !to.isFiltered() {
 				leaders = append(leaders, from)
 			}
 		}
 	}
-	feedsLimit := func(ref *reference) bool { return ref.table.Slow && ref.use.FeedsLimit }
-	if !slices.Contains(slices.Collect(maps.Values(isServed)), false) || slices.ContainsFunc(b.references, feedsLimit) {
+	if !slices.Contains(slices.Collect(maps.Values(isServed)), false) || slices.ContainsFunc(b.references, isSlowUnderLimit) {
 		return false
 	}
 	for _, ref := range leaders {

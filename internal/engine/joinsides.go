@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/engine/keys"
-	"github.com/sluice/sluice/internal/scan"
 )
 
 const (
@@ -61,7 +60,7 @@ func (b *bind) direction(q *query, p keys.Push) direction {
 			why = b.whyNoKeys(ref.table)
 		case ref.aggregation != nil:
 			why = "it gives partial results"
-		case ref.table.AsSQL && !ref.table.Table.(scan.SQLTable).SkipsFilesBy(field.path[0]):
+		case ref.table.ignoresKeysOf(field.path[0]):
 			continue
 		case !isOnce || b.expanded[q] > 1:
 			why = readsSeveralTimes
@@ -124,7 +123,7 @@ func isBuilt(ref *reference) bool {
 func (b *bind) rowsOf(d direction) (total int64) {
 	for _, ref := range d.reached {
 		last := ref.bindings[len(ref.bindings)-1]
-		if rows := min(last.EstimatedRows(), mostRows); len(last.filters) > 0 {
+		if rows := min(last.EstimatedRows(), mostRows); ref.isFiltered() {
 			total += rows / filterShare
 		} else {
 			total += rows

@@ -56,7 +56,7 @@ func (r *Run) findTopN() error {
 		return nil
 	}
 	planned := r.physical
-	if !planned.triesTopN && slices.ContainsFunc(planned.references, func(ref *reference) bool { return mayGain(ref) && len(ref.lastFilters()) > 0 }) {
+	if !planned.triesTopN && slices.ContainsFunc(planned.references, func(ref *reference) bool { return mayGain(ref) && ref.isFiltered() }) {
 		planned = r.newTrial(explainAsJSON)
 		planned.triesTopN = true
 		if err := planned.readPlan(&planned.roots); err != nil {

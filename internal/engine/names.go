@@ -62,7 +62,12 @@ type Table struct {
 
 // skipsFiles reports whether DuckDB may read the table by itself, and a filter could rule out some of its files.
 func (t *Table) skipsFiles() bool {
-	return t.AsSQL && slices.ContainsFunc(t.Columns.Fields(), func(f arrow.Field) bool { return t.Table.(scan.SQLTable).SkipsFilesBy(f.Name) })
+	return t.AsSQL && slices.ContainsFunc(t.Columns.Fields(), func(f arrow.Field) bool { return !t.ignoresKeysOf(f.Name) })
+}
+
+// ignoresKeysOf reports whether DuckDB may read the table by itself, and no keys of a column could rule out any of its files.
+func (t *Table) ignoresKeysOf(column string) bool {
+	return t.AsSQL && !t.Table.(scan.SQLTable).SkipsFilesBy(column)
 }
 
 func (t *Table) isSmall() bool {

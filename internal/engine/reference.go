@@ -222,6 +222,8 @@ func (ref *reference) acceptsExact() bool {
 // lastFilters are those that DuckDB has offered to the last copy of it.
 func (ref *reference) lastFilters() []source.Filter { return ref.bindings[len(ref.bindings)-1].filters }
 
+func (ref *reference) isFiltered() bool { return len(ref.lastFilters()) > 0 }
+
 // demand says what a scan that gives the columns with these numbers needs from the source.
 func (ref *reference) demand(columns []int, filters []source.Filter) scan.Demand {
 	var paths [][]string

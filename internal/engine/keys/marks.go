@@ -44,7 +44,7 @@ func (p Push) Typed() (_ Push, ok bool) {
 	switch {
 	case p.InExists() && slices.ContainsFunc(p.exists.sites, castsOtherwise),
 		how == asColumn && !p.From.subquery.IsEmpty() && p.To.Type.Name == "TIMESTAMP WITH TIME ZONE",
-		how == asColumn && p.From.leaf != nil: // the cast would show in the leaf's column
+		how == asColumn && p.IsAtLeaf(): // the cast would show in the leaf's column
 		return p, false
 	case how == asColumn:
 		p.cast = p.To.Type.Name
@@ -164,7 +164,7 @@ func (m *marking) probe(site *Site, side *Side) {
 func (m *marking) key(p Push) {
 	if p.From.expression.IsEmpty() {
 		w := m.wrapOf(p.From)
-		if p.From.leaf != nil {
+		if p.IsAtLeaf() {
 			m.filter(p.From, p.From.leaf.filters)
 		}
 		if !slices.ContainsFunc(w.keys, func(other Push) bool { return other.From.Tap == p.From.Tap }) {

@@ -27,7 +27,7 @@ func (o origin) column() string {
 func (s *Sites) Giver(p Push) any {
 	if !p.From.subquery.IsEmpty() {
 		return p.From.subquery
-	} else if p.From.leaf != nil {
+	} else if p.IsAtLeaf() {
 		return p.From.leaf.Tables
 	}
 	if paths := s.Paths(p.From.expression); paths != nil && p.selection != nil {
@@ -95,7 +95,7 @@ func (s *Sites) aliasOf(selection *outline.Select, t *outline.Tables) string {
 // DuckDB estimates equalities of bare columns together if they share a column or a pair of tables, and
 // may be off by thousands of times if a call hides one. The keys of those are recorded at their leaf, as for USING.
 func (s *Sites) KeepingOrder(p Push) (_ Push, ok bool) {
-	if p.From.leaf != nil || p.exists != nil || !s.isEntangled(p.Site) {
+	if p.IsAtLeaf() || p.exists != nil || !s.isEntangled(p.Site) {
 		return p, true
 	}
 	from := s.originOf(p.Site, p.From)
